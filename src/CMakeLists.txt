@@ -1,0 +1,22 @@
+# One target a folder. A folder may use only the folders that it is linked to here.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(infer_${name} STATIC ${sources})
+  target_include_directories(infer_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(infer_${name} ${ARGN})
+endfunction()
+
+add_layer(core PUBLIC Threads::Threads)
+add_layer(ops PUBLIC infer_core)
+add_layer(loaders PUBLIC infer_ops PRIVATE ONNX::onnx_proto protobuf::libprotobuf libzip::zip)
+add_layer(optim PUBLIC infer_ops)
+add_layer(backends PUBLIC infer_optim PRIVATE hwy::hwy DNNL::dnnl)
+add_layer(runtime PUBLIC infer_backends)
+add_layer(api PUBLIC infer_core PRIVATE infer_loaders infer_runtime)
+target_include_directories(infer_core PUBLIC core/include)
+target_include_directories(infer_api PUBLIC api/include)
+add_library(infer::infer ALIAS infer_api)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(infer ${cli_sources})
+target_link_libraries(infer PRIVATE infer::infer CLI11::CLI11 nlohmann_json::nlohmann_json)

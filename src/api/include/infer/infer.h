@@ -1,0 +1,10 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "infer/context.h"
+#include "infer/error.h"
+#include "infer/model.h"
+#include "infer/report.h"
+#include "infer/tensor.h"
+#include "infer/tensor_file.h"
+// IWYU pragma: end_exports

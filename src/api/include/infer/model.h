@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "infer/signature.h"
+
+namespace infer {
+
+struct ModelOptions {
+  /// Where the model runs: "cpu", or "auto" for the best device present.
+  std::string device = "cpu";
+  /// Zero means the least of the affinity mask, the cgroup quota and the physical cores.
+  int threads = 0;
+  /// When false, the graph runs as the file wrote it, with no rewrites.
+  bool optimize = true;
+  /// Bytes for weights, caches and runs together. Zero means the memory the process can get.
+  std::size_t memory_limit = 0;
+  /// Where a model given as bytes finds its external data. Without it, such data is refused.
+  std::filesystem::path external_data_folder = {};
+};
+
+struct ModelStatistics {
+  std::int64_t plans_built = 0;     ///< Times that the graph was built and optimized.
+  std::int64_t shapes_bound = 0;    ///< Times that a plan was fitted to new sizes.
+  std::int64_t weights_packed = 0;  ///< Times that a weight was put into a kernel's layout.
+  std::size_t bytes_in_use = 0;     ///< What counts against the memory limit now.
+};
+
+/// A loaded model. It is immutable, copies share it, and any number of threads may use it at once.
+class Model {
+ public:
+  /// Reads an ONNX file and all its weights. The file is not touched afterwards.
+  static Model load(const std::filesystem::path& path, const ModelOptions& options = {});
+  /// Reads an ONNX model from memory. The bytes are not needed afterwards.
+  static Model from_bytes(std::span<const std::byte> bytes, const ModelOptions& options = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  const Metadata& metadata() const;
+
+  /// The device in words, such as "cpu (AVX2, 8 threads)".
+  std::string device() const;
+  ModelStatistics statistics() const;
+
+  /// Opaque to users.
+  struct Impl;
+  const std::shared_ptr<Impl>& impl() const { return impl_; }
+
+ private:
+  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace infer

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "infer/dtype.h"
+
+namespace infer {
+
+/// One axis as a model declares it: a fixed size, a name such as "batch", or neither.
+struct Dimension {
+  std::optional<std::int64_t> size;
+  std::string name;
+};
+
+/// An input or output as a model declares it.
+struct Port {
+  std::string name;
+  DType dtype = DType::F32;
+  std::optional<std::vector<Dimension>> shape;  ///< Absent if even the rank is open.
+  bool has_default = false;                     ///< Whether a caller may leave this input out.
+};
+
+/// Spells a declared shape as "batch x 3 x 224 x 224", with "?" for an unnamed open axis.
+std::string declared_shape(const Port& port);
+
+/// What a model's file says of itself.
+struct Metadata {
+  std::string name;
+  std::string description;
+  std::string producer;
+  std::string producer_version;
+  std::int64_t model_version = 0;
+  std::int64_t ir_version = 0;
+  std::map<std::string, std::int64_t> opsets;  ///< By domain; the standard one is "ai.onnx".
+  std::map<std::string, std::string> properties;
+  std::map<std::string, std::int64_t> operator_counts;  ///< Of the nodes in the file, by type.
+  std::int64_t weight_bytes = 0;
+};
+
+}  // namespace infer

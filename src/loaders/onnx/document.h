@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "infer/signature.h"
+#include "infer/tensor.h"
+
+// An ONNX model as plain values, with its weights read. Only the code that fills these in
+// includes protobuf's headers, which are slow to compile.
+namespace infer::onnx {
+
+struct GraphDef;
+
+/// In a function's body: the value of the caller's attribute of this name.
+struct AttributeReference {
+  std::string name;
+};
+
+/// A sparse tensor is made dense. An attribute that is a type holds it as a nameless `Port`.
+using Attribute =
+    std::variant<std::int64_t, float, std::string, Tensor, std::shared_ptr<GraphDef>, Port,
+                 std::vector<std::int64_t>, std::vector<float>, std::vector<std::string>,
+                 AttributeReference>;
+
+struct NodeDef {
+  std::string name;
+  std::string domain;  ///< Empty for the standard domain, however the file spells it.
+  std::string type;
+  std::string overload;
+  std::vector<std::string> inputs;  ///< An empty name is an omitted optional input.
+  std::vector<std::string> outputs;
+  std::vector<std::pair<std::string, Attribute>> attributes;
+};
+
+struct GraphDef {
+  std::string name;
+  std::vector<NodeDef> nodes;  ///< In the file's order, which need not be topological.
+  std::vector<Port> inputs;    ///< As listed, those that name an initializer included.
+  std::vector<Port> outputs;
+  std::vector<std::pair<std::string, Tensor>> initializers;
+};
+
+/// Versions by domain, spelled as in `NodeDef`.
+using Opsets = std::map<std::string, std::int64_t>;
+
+struct FunctionDef {
+  std::string domain;
+  std::string name;
+  std::string overload;
+  Opsets opsets;
+  std::vector<std::pair<std::string, Attribute>> defaults;
+  GraphDef body;  ///< Its ports have names only.
+};
+
+struct Document {
+  Metadata metadata;
+  Opsets opsets;
+  GraphDef graph;
+  std::vector<FunctionDef> functions;
+};
+
+}  // namespace infer::onnx
