@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(infer_tests ${sources})
+# Tests are many and quick, so the time to compile them matters more than the time to run them.
+target_compile_options(infer_tests PRIVATE -O1)
+target_include_directories(infer_tests PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+target_compile_definitions(infer_tests PRIVATE
+  INFER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFER_PROGRAM="$<TARGET_FILE:infer>")
+target_link_libraries(infer_tests PRIVATE
+  infer_api infer_loaders infer_runtime ONNX::onnx_proto protobuf::libprotobuf hwy::hwy
+  nlohmann_json::nlohmann_json GTest::gmock_main)
+add_dependencies(infer_tests infer)
+gtest_discover_tests(infer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+add_test(NAME Layers.IncludeOnlyWhatTheyMay
+  COMMAND ${CMAKE_COMMAND} -DSRC=${PROJECT_SOURCE_DIR}/src
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.cmake)
+
+# Users compile the public headers with their own compiler, which may be as old as this one.
+find_program(OLDEST_CXX g++-12)
+if(OLDEST_CXX)
+  file(GLOB public_folders ${PROJECT_SOURCE_DIR}/src/*/include)
+  file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/include/infer/*.h)
+  list(TRANSFORM public_folders PREPEND -I)
+  foreach(header IN LISTS public_headers)
+    cmake_path(GET header STEM name)
+    add_test(NAME PublicHeaders.CompileAloneWithGcc12/${name}
+      COMMAND ${OLDEST_CXX} -std=c++20 -Wall -Wextra -Wpedantic -Werror -fsyntax-only
+              ${public_folders} -include ${header} -x c++ /dev/null)
+  endforeach()
+endif()
