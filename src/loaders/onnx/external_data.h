@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "loaders/byte_source.h"
+
+namespace infer::onnx {
+
+/// Opens the files in which a model keeps its weights. A model may come from a stranger, so it
+/// can reach only files that lie in its own folder once every link is followed.
+class ExternalData {
+ public:
+  /// With an empty `folder`, every file is refused.
+  static ExternalData in_folder(const std::filesystem::path& folder);
+  /// Also allows the folder that `model` links into, and the blobs of its Hugging Face cache.
+  static ExternalData beside(const std::filesystem::path& model);
+
+  /// The file at `location`, which stays open until another is asked for.
+  const ByteSource& open(const std::string& location);
+
+ private:
+  ExternalData(std::filesystem::path folder, std::filesystem::path model)
+      : folder_(std::move(folder)), model_(std::move(model)) {}
+
+  std::filesystem::path resolve(const std::string& location) const;
+  std::vector<std::filesystem::path> allowed_folders() const;
+
+  std::filesystem::path folder_;
+  std::filesystem::path model_;
+  std::string open_location_;
+  std::optional<ByteSource> open_file_;
+};
+
+}  // namespace infer::onnx
