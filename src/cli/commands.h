@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expect.h"
+#include "infer/error.h"
+#include "infer/report.h"
+#include "inputs.h"
+#include "options.h"
+#include "summary.h"
+
+// Each command does its work and returns what it found, to be printed as text or as JSON.
+namespace infer::cli {
+
+struct RunResult {
+  Inputs inputs;
+  std::vector<Summary> outputs;
+  std::vector<Comparison> comparisons;
+};
+
+/// The timed runs on one set of inputs.
+struct Timing {
+  Inputs inputs;
+  std::int64_t runs = 0;
+  double min_ms = 0;
+  double median_ms = 0;
+  double p90_ms = 0;
+  std::optional<PlanReport> profile;
+};
+
+struct BenchResult {
+  std::string device;
+  double load_ms = 0;
+  double first_run_ms = 0;
+  std::int64_t baseline_rss_bytes = 0;
+  std::int64_t peak_rss_bytes = 0;
+  std::vector<Timing> data_sets;
+};
+
+struct InspectResult {
+  Model model;
+  Inputs inputs;
+  std::optional<PlanReport> plan;
+  bool why = false;
+};
+
+RunResult run_command(const Options& options);
+BenchResult bench_command(const Options& options);
+InspectResult inspect_command(const Options& options);
+
+/// Runs `work`. If the model rejects inputs that were made up, the error says that they were.
+template <class Work>
+auto owning_up_to(const Inputs& inputs, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Invalid) throw;
+    std::string message = error.what();
+    for (const std::string& note : notes_on(inputs)) message += "\nnote: " + note;
+    throw Error(message);
+  }
+}
+
+}  // namespace infer::cli

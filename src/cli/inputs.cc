@@ -1,0 +1,209 @@
+#include "inputs.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "generate.h"
+#include "infer/error.h"
+#include "infer/tensor_file.h"
+#include "words.h"
+
+namespace infer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Ports = std::vector<Port>;
+
+const Port& find_input(const Ports& ports, std::string_view name) {
+  const auto port = std::ranges::find(ports, name, &Port::name);
+  if (port != ports.end()) return *port;
+  throw Error(std::format("the model has no input {}. Its inputs are: {}", quote(name),
+                          list(names_of(ports))));
+}
+
+/// Splits [NAME=]FILE. Either part may itself hold "=", so the model's names decide.
+std::pair<std::string, fs::path> split_argument(const std::string& word, const Ports& ports) {
+  std::string name;
+  for (const Port& port : ports) {
+    if (word.starts_with(port.name + '=') && port.name.size() > name.size()) name = port.name;
+  }
+  if (name.empty() && word.find('=') != std::string::npos && !fs::exists(word)) {
+    name = word.substr(0, word.find('='));
+  }
+  return {name, name.empty() ? word : word.substr(name.size() + 1)};
+}
+
+/// The tensors of the `--input` files. Those without a name fill the other inputs in order.
+NamedTensors read_input_files(const std::vector<std::string>& words, const Ports& ports) {
+  NamedTensors given;
+  const auto give = [&](std::string_view name, const Tensor& tensor) {
+    const Port& port = find_input(ports, name);
+    if (given.find(name) != nullptr) throw Error("input " + quote(name) + " is given twice");
+    const bool stands_in =
+        tensor.dtype() != port.dtype && tensor.dtype() == numpy_dtype(port.dtype);
+    given.set(port.name, stands_in ? tensor.cast(port.dtype) : tensor);
+  };
+
+  std::vector<NamedTensors::Entry> unnamed;
+  for (const std::string& word : words) {
+    const auto [name, file] = split_argument(word, ports);
+    const NamedTensors tensors = read_tensors(file);
+    if (!name.empty()) {
+      if (tensors.size() != 1 && tensors.find(name) == nullptr) {
+        throw Error(std::format("{} holds no tensor {}", quote(file.native()), quote(name)));
+      }
+      give(name, tensors.size() == 1 ? tensors.at(0) : tensors[name]);
+      continue;
+    }
+    for (const auto& [key, tensor] : tensors) {
+      // numpy.savez calls its positional arguments arr_0, arr_1 and so on.
+      const bool positional = file.extension() != ".npz" || key.starts_with("arr_");
+      if (positional && std::ranges::count(ports, key, &Port::name) == 0) {
+        unnamed.emplace_back(word, tensor);
+      } else {
+        give(key, tensor);
+      }
+    }
+  }
+  for (const auto& [word, tensor] : unnamed) {
+    const auto open = std::ranges::find_if(
+        ports, [&](const Port& port) { return !port.has_default && !given.find(port.name); });
+    if (open == ports.end()) {
+      throw Error(std::format("no input is left for {}. The model's inputs are: {}", quote(word),
+                              list(names_of(ports))));
+    }
+    give(open->name, tensor);
+  }
+  return given;
+}
+
+/// Exporters name some dimensions as sums, such as "past_sequence_length + 1".
+std::vector<std::string> terms_of(const std::string& dimension) { return split(dimension, '+'); }
+
+void require_known_names(const InputOptions& options, const Ports& ports) {
+  std::set<std::string> known;
+  for (const Port& port : ports) {
+    for (const Dimension& dimension : port.shape.value_or(std::vector<Dimension>())) {
+      if (dimension.name.empty()) continue;
+      known.insert(dimension.name);
+      for (const std::string& term : terms_of(dimension.name)) {
+        if (!parse_size(term)) known.insert(term);
+      }
+    }
+  }
+  for (const auto& [name, size] : options.dims) {
+    if (known.contains(name)) continue;
+    throw Error(std::format("no input has a dimension {}. The named dimensions are: {}",
+                            quote(name), list({known.begin(), known.end()})));
+  }
+  for (const auto& [name, shape] : options.shapes) find_input(ports, name);
+}
+
+/// Chooses the sizes of open dimensions: as `--dim` says, else as other inputs have them, else 1.
+class Sizer {
+ public:
+  explicit Sizer(std::map<std::string, std::int64_t> dims) : sizes_(std::move(dims)) {}
+
+  void learn(const Port& port, const Shape& shape) {
+    if (!port.shape || port.shape->size() != shape.size()) return;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::string& name = (*port.shape)[axis].name;
+      if (!name.empty()) sizes_.emplace(name, shape[axis]);
+    }
+  }
+
+  Shape shape_of(const Port& port) {
+    if (!port.shape) {
+      throw Error(std::format("input {} declares no shape. Give it with --input or --shape.",
+                              quote(port.name)));
+    }
+    Shape shape;
+    for (const auto& [size, name] : *port.shape) {
+      const auto unnamed = [&] { return std::format("{}[{}]", port.name, shape.size()); };
+      shape.push_back(size ? *size : name.empty() ? assume(unnamed()) : size_of(name));
+    }
+    return shape;
+  }
+
+  const std::vector<std::string>& assumed() const { return assumed_; }
+
+ private:
+  std::int64_t size_of(const std::string& name) {
+    if (const auto known = sizes_.find(name); known != sizes_.end()) return known->second;
+    const std::vector<std::string> terms = terms_of(name);
+    if (terms.size() == 1) return sizes_[name] = assume(name);
+    std::int64_t sum = 0;
+    for (const std::string& term : terms) {
+      const auto number = parse_size(term);
+      if (__builtin_add_overflow(sum, number ? *number : size_of(term), &sum)) {
+        throw Error("dimension " + quote(name) + " is too large");
+      }
+    }
+    return sum;
+  }
+
+  std::int64_t assume(const std::string& name) {
+    assumed_.push_back(name);
+    return 1;
+  }
+
+  std::map<std::string, std::int64_t> sizes_;
+  std::vector<std::string> assumed_;
+};
+
+void generate_missing(Inputs& inputs, const InputOptions& options, const Ports& ports) {
+  Sizer sizer(options.dims);
+  for (const auto& [name, shape] : options.shapes) {
+    const Tensor* given = inputs.tensors.find(name);
+    if (given != nullptr && given->shape() != shape) {
+      throw Error(std::format("--shape makes input {} {}, but its file holds {}", quote(name),
+                              to_string(shape), type_of(*given)));
+    }
+    sizer.learn(find_input(ports, name), shape);
+  }
+  for (const auto& [name, tensor] : inputs.tensors) {
+    sizer.learn(find_input(ports, name), tensor.shape());
+  }
+  for (const Port& port : ports) {
+    const auto asked = options.shapes.find(port.name);
+    const bool has_shape = asked != options.shapes.end();
+    if (inputs.tensors.find(port.name) != nullptr || (port.has_default && !has_shape)) continue;
+    const Shape shape = has_shape ? asked->second : sizer.shape_of(port);
+    inputs.tensors.set(port.name, plausible_values(port, shape));
+    inputs.generated.push_back(port.name);
+  }
+  inputs.assumed_dims = sizer.assumed();
+}
+
+}  // namespace
+
+std::vector<Inputs> gather_inputs(const InputOptions& options, const Ports& ports) {
+  require_known_names(options, ports);
+  std::vector<Inputs> sets;
+  for (const fs::path& folder : options.data_sets) {
+    sets.push_back({.data_set = folder, .tensors = read_data_set_inputs(folder, ports)});
+  }
+  if (sets.empty()) sets.emplace_back();
+  const NamedTensors files = read_input_files(options.files, ports);
+  for (Inputs& inputs : sets) {
+    for (const auto& [name, tensor] : files) inputs.tensors.set(name, tensor);
+    generate_missing(inputs, options, ports);
+  }
+  return sets;
+}
+
+std::vector<std::string> notes_on(const Inputs& inputs) {
+  std::vector<std::string> notes;
+  if (!inputs.generated.empty()) {
+    notes.push_back("generated values for " + list(inputs.generated) + "; give yours with --input");
+  }
+  if (!inputs.assumed_dims.empty()) {
+    notes.push_back("assumed size 1 for " + list(inputs.assumed_dims) +
+                    "; set sizes with --dim or --shape");
+  }
+  return notes;
+}
+
+}  // namespace infer::cli

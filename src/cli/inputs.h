@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "infer/signature.h"
+#include "infer/tensor.h"
+#include "options.h"
+
+namespace infer::cli {
+
+/// All that one run needs.
+struct Inputs {
+  std::string data_set;  ///< The folder that they came from, if any.
+  NamedTensors tensors;
+  std::vector<std::string> generated;     ///< The inputs that no file gave.
+  std::vector<std::string> assumed_dims;  ///< The open dimensions that nothing set, and so are 1.
+};
+
+/// One set of inputs for each data set, or a single one if there is no data set.
+std::vector<Inputs> gather_inputs(const InputOptions& options, const std::vector<Port>& ports);
+
+/// Sentences that say what was made up.
+std::vector<std::string> notes_on(const Inputs& inputs);
+
+}  // namespace infer::cli

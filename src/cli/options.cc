@@ -1,0 +1,164 @@
+#include "options.h"
+
+#include <CLI/CLI.hpp>
+#include <utility>
+
+#include "words.h"
+
+namespace infer::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Splits NAME=VALUE at the last "=", since a name may hold any character.
+std::pair<std::string, std::string> split_assignment(const std::string& word) {
+  const std::size_t equals = word.rfind('=');
+  if (equals == std::string::npos) throw CLI::ValidationError(quote(word) + " is not NAME=VALUE");
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+std::int64_t require_size(std::string_view text, const std::string& word) {
+  if (const auto size = parse_size(text)) return *size;
+  throw CLI::ValidationError(quote(text) + " in " + quote(word) + " is not a size");
+}
+
+Shape parse_shape(const std::string& text, const std::string& word) {
+  Shape shape;
+  if (text == "scalar") return shape;
+  const char separator = text.find(',') == std::string::npos ? 'x' : ',';
+  for (const std::string& size : split(text, separator)) shape.push_back(require_size(size, word));
+  return shape;
+}
+
+/// An option that may be repeated and takes one word each time, so it cannot swallow MODEL.
+CLI::Option* repeatable(CLI::Option* option, const std::string& type) {
+  return option->allow_extra_args(false)->type_name(type);
+}
+
+CLI::Validator positive() {
+  return {[](const std::string& text) {
+            return std::strtod(text.c_str(), nullptr) > 0 ? "" : text + " is not above zero";
+          },
+          ""};
+}
+
+void add_input_options(CLI::App& command, InputOptions& inputs, bool many_data_sets) {
+  const auto set_dims = [&](const Words& words) {
+    for (const std::string& word : words) {
+      const auto [name, size] = split_assignment(word);
+      inputs.dims[name] = require_size(size, word);
+    }
+  };
+  const auto set_shapes = [&](const Words& words) {
+    for (const std::string& word : words) {
+      const auto [name, shape] = split_assignment(word);
+      inputs.shapes[name] = parse_shape(shape, word);
+    }
+  };
+  command.option_defaults()->group("INPUTS (those not given are generated)");
+  repeatable(command.add_option("--input", inputs.files, "A .npy, .npz or .pb file"),
+             "[NAME=]FILE");
+  CLI::Option* data_sets = repeatable(
+      command.add_option("--data-set", inputs.data_sets, "A folder of input_K.pb files"), "DIR");
+  if (!many_data_sets) data_sets->expected(1);
+  repeatable(command.add_option_function<Words>("--dim", set_dims, "Size of a named dimension"),
+             "NAME=SIZE");
+  repeatable(command.add_option_function<Words>("--shape", set_shapes, "Shape of an input"),
+             "NAME=1x3x8x8");
+}
+
+void add_common_options(CLI::App& command, Options& options) {
+  ModelOptions& model = options.model_options;
+  command.option_defaults()->group("COMMON");
+  command.add_option("--device", model.device, "Where to run: cpu, or auto for the best present")
+      ->type_name("NAME");
+  command.add_option("--threads", model.threads, "Default: one for each core that can be used")
+      ->type_name("N")
+      ->check(positive());
+  command.add_flag_callback(
+      "--no-optimize", [&] { model.optimize = false; }, "Run the graph as the file wrote it");
+  command.add_option("--memory-limit", model.memory_limit, "Such as 512M or 2G")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""));
+  command
+      .add_option_function<double>(
+          "--timeout", [&](double seconds) { options.run_options.timeout.emplace(seconds); },
+          "Fail if a run takes longer")
+      ->type_name("SECONDS")
+      ->check(positive());
+  command.add_flag("--json", options.json, "Print one JSON object instead of text");
+}
+
+void add_save_option(CLI::App& command, Options& options) {
+  command.add_option("--save-outputs", options.save_outputs, "Write the outputs for NumPy")
+      ->type_name("FILE.npz");
+}
+
+void add_run_options(CLI::App& run, Options& options) {
+  repeatable(run.add_option("--output", options.run_options.outputs, "Compute only this output"),
+             "NAME");
+  add_save_option(run, options);
+  CLI::Option* expect =
+      run.add_option("--expect", options.expect, "Exit with status 3 if the outputs differ")
+          ->type_name("DIR|FILE");
+  const auto add_tolerance = [&](const std::string& name, double& value, const std::string& help) {
+    run.add_option(name, value, help)
+        ->capture_default_str()
+        ->needs(expect)
+        ->check(CLI::NonNegativeNumber.description(""));
+  };
+  add_tolerance("--rtol", options.tolerance.relative, "Relative tolerance");
+  add_tolerance("--atol", options.tolerance.absolute, "Absolute tolerance");
+}
+
+void add_bench_options(CLI::App& bench, Options& options) {
+  bench.add_option("--duration", options.duration, "How long to keep running")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber.description(""));
+  bench.add_flag("--profile", options.profile, "Also show time, GFLOP/s and GB/s for each step");
+  add_save_option(bench, options);
+}
+
+void add_inspect_options(CLI::App& inspect, Options& options) {
+  inspect.add_flag("--optimized", options.optimized, "Show the steps that a run takes");
+  inspect.add_flag("--why", options.why, "Also show the rewrites made, and why others were not");
+  inspect.add_option("--dot", options.dot, "Write the optimized graph for Graphviz")
+      ->type_name("FILE");
+}
+
+}  // namespace
+
+std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* argv) {
+  Options options;
+  CLI::App app("Runs ONNX models.", "infer");
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "error: " + printable(error.what()) + "\nRun with --help for the options.\n";
+  });
+
+  const auto add_command = [&](Command id, const std::string& name, const std::string& help,
+                               void (*add_own_options)(CLI::App&, Options&)) {
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.callback([&options, id] { options.command = id; });
+    command.add_option("MODEL", options.model, "An ONNX file")->type_name("")->required();
+    add_own_options(command, options);
+    add_input_options(command, options.inputs, id == Command::Bench);
+    add_common_options(command, options);
+  };
+  add_command(Command::Run, "run", "Run a model once and show its outputs", add_run_options);
+  add_command(Command::Bench, "bench", "Measure a model's speed and memory", add_bench_options);
+  add_command(Command::Inspect, "inspect", "Describe a model, or its plan", add_inspect_options);
+
+  try {
+    app.parse(argc, argv);
+    // Checked last, so that a misspelled command is reported by name.
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("A command (run, bench or inspect)");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? ExitStatus::Success : ExitStatus::Usage;
+  }
+  return options;
+}
+
+}  // namespace infer::cli

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "infer/context.h"
+#include "infer/model.h"
+
+namespace infer::cli {
+
+enum class ExitStatus : std::uint8_t { Success = 0, Failure = 1, Usage = 2, OutputsDiffer = 3 };
+
+enum class Command : std::uint8_t { Run, Bench, Inspect };
+
+struct InputOptions {
+  std::vector<std::string> files;  ///< Each is FILE or NAME=FILE.
+  std::vector<std::filesystem::path> data_sets;
+  std::map<std::string, std::int64_t> dims;
+  std::map<std::string, Shape> shapes;
+
+  bool empty() const {
+    return files.empty() && data_sets.empty() && dims.empty() && shapes.empty();
+  }
+};
+
+/// A float is close to the one expected if they differ by at most absolute + relative * |expected|.
+struct Tolerance {
+  double relative = 1e-3;
+  double absolute = 1e-5;
+};
+
+/// What the command line asks for.
+struct Options {
+  Command command = Command::Run;
+  std::filesystem::path model;
+  ModelOptions model_options;
+  InputOptions inputs;
+  RunOptions run_options;
+  bool json = false;
+
+  std::filesystem::path save_outputs;
+  std::filesystem::path expect;
+  Tolerance tolerance;
+
+  double duration = 3;
+  bool profile = false;
+
+  bool optimized = false;
+  bool why = false;
+  std::filesystem::path dot;
+};
+
+/// Returns a status instead if it has dealt with the arguments: by giving help, or an error.
+std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace infer::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "infer/signature.h"
+#include "infer/tensor.h"
+
+namespace infer::cli {
+
+/// One element, in the widest type of its kind.
+using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::string>;
+
+/// The element at a row-major position of a contiguous tensor.
+Element element_at(const Tensor& tensor, std::int64_t position);
+std::string to_text(const Element& element);
+
+/// Over the elements that are not NaN.
+struct Statistics {
+  double min = 0;
+  double max = 0;
+  double mean = 0;
+  std::int64_t nans = 0;
+};
+
+struct Score {
+  std::int64_t index = 0;
+  std::string label;  ///< Empty if the model names no classes.
+  double value = 0;
+};
+
+/// What a person wants to know of an output at a glance.
+struct Summary {
+  std::string name;
+  Tensor tensor;
+  std::vector<Element> values;  ///< All of them if they are few, else the first few.
+  std::optional<Statistics> statistics;
+  std::vector<Score> top;  ///< The highest first, if the tensor is a vector of scores.
+};
+
+/// The class names in the model's "labels" property, one a line or separated by commas.
+std::vector<std::string> labels_of(const Metadata& metadata);
+
+Summary summarize(const std::string& name, const Tensor& tensor,
+                  const std::vector<std::string>& labels);
+
+}  // namespace infer::cli
