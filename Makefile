@@ -1,0 +1,58 @@
+# make          build $(BUILD)/bin/infer
+# make run      read a handwritten digit with the demo model
+# make test     build and run the tests
+# make lint     check formatting, and run the linters
+# make format   format the C++ and the Python
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CONDA ?= $(firstword $(shell for name in micromamba mamba conda; do command -v $$name; done) \
+                     $(MAMBA_EXE) $(CONDA_EXE))
+
+ENV := $(CURDIR)/.env
+INSTALLED := .env/.installed
+IN_ENV := PATH="$(ENV)/bin:$$PATH"
+CXX_FILES = $(shell find src tests -name '*.h' -o -name '*.cc')
+
+.PHONY: all run test lint format clean
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+all: $(BUILD)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer
+
+run: all
+	@printf '\nThis is models/digit.npy:\n\n' && cat models/digit.txt && echo
+	$(BUILD)/bin/infer run models/digits.onnx --input models/digit.npy
+
+test: $(BUILD)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
+	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+lint: $(BUILD)/build.ninja
+	@$(IN_ENV) clang-format --dry-run --Werror $(CXX_FILES)
+	$(IN_ENV) ruff format --check
+	$(IN_ENV) ruff check
+	$(IN_ENV) mypy
+	@$(IN_ENV) cmake --build $(BUILD) --target build.ninja
+	$(IN_ENV) run-clang-tidy -quiet -hide-progress -p $(BUILD) -j $(JOBS)
+
+format: $(INSTALLED)
+	@$(IN_ENV) clang-format -i $(CXX_FILES)
+	@$(IN_ENV) ruff format
+
+clean:
+	rm -rf $(BUILD)
+
+# CMake links the environment's libraries by rpath, so the programs need nothing activated.
+$(BUILD)/build.ninja: $(INSTALLED)
+	$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
+	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+$(INSTALLED): environment.yml
+	$(if $(CONDA),,$(error infer installs its compiler and libraries with micromamba, mamba or \
+	  conda, and none of them is on PATH. Install one, and run make again))
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env \
+	  $(if $(wildcard .env/conda-meta),update,create) --prefix "$(ENV)" --file $<
+	@touch $@
