@@ -6,8 +6,8 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
-CONDA ?= $(firstword $(shell for name in micromamba mamba conda; do command -v $$name; done) \
-                     $(MAMBA_EXE) $(CONDA_EXE))
+ON_PATH := $(shell for name in micromamba mamba conda; do command -v $$name || true; done)
+CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 
 ENV := $(CURDIR)/.env
 INSTALLED := .env/.installed
