@@ -9,7 +9,7 @@ namespace {
 
 /// A tensor whose element at each flat position is `value(position)`.
 template <class Value>
-Tensor tabulate(DType dtype, const Shape& shape, Value value) {
+Tensor tabulate(DType dtype, const Shape& shape, const Value& value) {
   using Element = decltype(value(0));
   const Tensor tensor = Tensor::zeros(dtype_of<Element>(), shape);
   std::int64_t position = 0;
@@ -23,8 +23,8 @@ Tensor plausible_values(const Port& input, const Shape& shape) {
   std::string name = input.name;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-  const auto values = [&](auto value) { return tabulate(input.dtype, shape, value); };
-  const auto all = [&](auto value) { return values([=](std::int64_t) { return value; }); };
+  const auto values = [&](const auto& value) { return tabulate(input.dtype, shape, value); };
+  const auto all = [&](const auto& value) { return values([&](std::int64_t) { return value; }); };
   std::mt19937 random;
 
   if (input.dtype == DType::String) return all(std::string("text"));

@@ -122,8 +122,8 @@ struct AttributeWriter {
     encode(value, *proto.mutable_t());
     return P::TENSOR;
   }
-  P::AttributeType operator()(const OnnxGraph& body) const {
-    *proto.mutable_g() = body.proto().graph();
+  P::AttributeType operator()(const Subgraph& body) const {
+    *proto.mutable_g() = body.model->graph();
     return P::GRAPH;
   }
 };
@@ -135,6 +135,8 @@ std::string fresh_name() {
 }
 
 }  // namespace
+
+Subgraph::Subgraph(const OnnxGraph& graph) : model(graph.model_) {}
 
 OnnxGraph::OnnxGraph() : model_(std::make_shared<pb::ModelProto>()) {
   model_->mutable_graph()->set_name("test");

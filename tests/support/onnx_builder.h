@@ -30,15 +30,25 @@ using Strings = std::vector<std::string>;
 /// A declared axis: a size, or a name. The empty name leaves it open and unnamed.
 using Axis = std::variant<std::int64_t, std::string>;
 
+class OnnxGraph;
+
+/// Lets an `OnnxGraph` be the value of an attribute.
+struct Subgraph {
+  Subgraph(const OnnxGraph& graph);
+  std::shared_ptr<const ::onnx::ModelProto> model;
+};
+
+struct NodeAttribute {
+  std::string name;
+  std::variant<std::int64_t, double, std::string, Ints, Floats, Strings, Tensor, Subgraph> value;
+};
+
+using Attributes = std::vector<NodeAttribute>;
+
 /// A graph under construction. On its own it is the body of an If, Loop or Scan, and its nodes may
 /// read the names of the graphs around it. Copies share the graph.
 class OnnxGraph {
  public:
-  using Value = std::variant<std::int64_t, float, double, std::string, Ints, Floats, Strings,
-                             Tensor, OnnxGraph>;
-  struct Attribute;
-  using Attributes = std::vector<Attribute>;
-
   OnnxGraph();
 
   /// Each of these returns the name of the value that it adds.
@@ -65,12 +75,8 @@ class OnnxGraph {
   ::onnx::ModelProto& proto() const { return *model_; }
 
  private:
+  friend Subgraph;
   std::shared_ptr<::onnx::ModelProto> model_;
-};
-
-struct OnnxGraph::Attribute {
-  std::string name;
-  Value value;
 };
 
 /// A whole model.

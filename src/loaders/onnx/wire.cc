@@ -9,7 +9,6 @@
 #include <string>
 
 #include "core/error.h"
-#include "core/limits.h"
 
 namespace infer::onnx {
 namespace {
@@ -20,8 +19,8 @@ using std::uint64_t;
 constexpr uint64_t kLargeField = 4096;
 /// Protobuf is handed about this many bytes at a time.
 constexpr uint64_t kBatch = 256 << 10;
-/// A subgraph nests a node, an attribute and a graph. The rest allows for the innermost types.
-constexpr int kDeepestMessage = 3 * limits::kSubgraphDepth + 16;
+/// This only guards the stack. The reader has a lower limit on subgraphs, with a better message.
+constexpr int kDeepestMessage = 1000;
 
 enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
@@ -168,7 +167,7 @@ class Walker {
   }
 
   [[noreturn]] static void fail_damaged(uint64_t position) {
-    fail("it is damaged, or its graphs nest too deeply: the protobuf from byte ", position,
+    fail("it is damaged, or is another kind of file: the protobuf from byte ", position,
          " does not parse");
   }
 

@@ -1,0 +1,100 @@
+#include "cli/program.h"
+#include "infer/tensor_file.h"
+#include "support/expect.h"
+
+namespace infer::test {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+using BenchCommand = ProgramTest;
+using InspectCommand = ProgramTest;
+
+TEST_F(BenchCommand, RunsDataSetsInRotationAndSavesTheLast) {
+  const std::string first = save_data_set("first", {vector_of({1}), vector_of({2})});
+  const std::string last = save_data_set("last", {vector_of({1, 2}), vector_of({3, 4})});
+  const json result =
+      infer_json({"bench", sum_and_difference(), "--data-set", first, "--data-set", last,
+                  "--duration", "0.05", "--threads", "1", "--save-outputs", folder / "out.npz"});
+  EXPECT_GT(result["load_ms"], 0);
+  EXPECT_GT(result["first_run_ms"], 0);
+  EXPECT_GT(result["baseline_rss_bytes"], 0);
+  EXPECT_GE(result["peak_rss_bytes"], result["baseline_rss_bytes"]);
+  const json& sets = result["data_sets"];
+  ASSERT_EQ(sets.size(), 2);
+  EXPECT_GE(sets[0]["runs"], 3);
+  EXPECT_EQ(sets[0]["runs"], sets[1]["runs"]);
+  EXPECT_GT(sets[1]["min_ms"], 0);
+  EXPECT_LE(sets[1]["min_ms"], sets[1]["median_ms"]);
+  EXPECT_LE(sets[1]["median_ms"], sets[1]["p90_ms"]);
+  EXPECT_THAT(elements<float>(read_tensors(folder / "out.npz")["sum"]), ElementsAre(4, 6));
+}
+
+TEST_F(BenchCommand, ProfilesEachStep) {
+  const Strings arguments = {"bench", digits, "--duration", "0.02", "--profile"};
+  EXPECT_THAT(infer(arguments).out,
+              AllOf(HasSubstr("median ms"), ContainsRegex("ms +share +GFLOP/s +GB/s"),
+                    ContainsRegex("[0-9.]+% +[0-9.]+ +[0-9.]+ +Conv")));
+  const json steps = infer_json(arguments)["data_sets"][0]["profile"];
+  const auto conv = std::ranges::find(steps, "Conv", [](const json& step) { return step["op"]; });
+  ASSERT_NE(conv, steps.end());
+  for (const char* field : {"median_ms", "gflops_per_second", "gb_per_second"}) {
+    EXPECT_GT(conv->at(field), 0) << field;
+  }
+}
+
+TEST_F(BenchCommand, FailsAtTheTimeout) {
+  const Outcome outcome = infer({"bench", digits, "--dim", "batch=2000", "--timeout", "1e-6"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ContainsRegex("time|deadline"));
+}
+
+TEST_F(InspectCommand, DescribesTheFile) {
+  EXPECT_THAT(infer({"inspect", digits}).out,
+              AllOf(HasSubstr("ai.onnx opset 17"), HasSubstr("image  float32  batch x 1 x 8 x 8"),
+                    HasSubstr("2  Conv")));
+  const json result = infer_json({"inspect", digits});
+  EXPECT_EQ(result["inputs"][0]["shape"], json({"batch", 1, 8, 8}));
+  EXPECT_EQ(result["outputs"][0]["name"], "probabilities");
+  EXPECT_EQ(result["operator_counts"]["MaxPool"], 2);
+  EXPECT_FALSE(result.contains("steps"));
+}
+
+TEST_F(InspectCommand, NeedsNoInputsUnlessItPlans) {
+  OnnxBuilder m;
+  m.output(m.node("Relu", {m.input("x", DType::F32)}));
+  const std::string model = save(m);
+  EXPECT_TRUE(infer_json({"inspect", model})["inputs"][0]["shape"].is_null());
+  expect_error({"inspect", model, "--optimized"}, 1, "--shape");
+  EXPECT_EQ(infer_json({"inspect", model, "--shape", "x=2x3"})["steps"].size(), 1);
+}
+
+TEST_F(InspectCommand, ShowsThePlan) {
+  const json plan = infer_json({"inspect", digits, "--optimized"});
+  for (const char* field : {"flops", "bytes_read", "bytes_written", "peak_activation_bytes"}) {
+    EXPECT_GT(plan.at(field), 0) << field;
+  }
+  EXPECT_TRUE(plan["steps"].at(0).contains("name"));
+  EXPECT_TRUE(plan["steps"].at(0).contains("op"));
+  EXPECT_GT(infer_json({"inspect", digits, "--optimized", "--dim", "batch=4"})["flops"],
+            plan["flops"]);
+}
+
+TEST_F(InspectCommand, ListsRewritesUnlessTheyAreOff) {
+  EXPECT_FALSE(infer_json({"inspect", digits, "--why"}).at("patches").empty());
+  EXPECT_THAT(infer({"inspect", digits, "--why"}).out, HasSubstr("rewrites made:\n"));
+  EXPECT_TRUE(infer_json({"inspect", digits, "--why", "--no-optimize"}).at("patches").empty());
+}
+
+TEST_F(InspectCommand, WritesGraphviz) {
+  EXPECT_EQ(infer({"inspect", digits, "--dot", folder / "plan.dot"}).status, 0);
+  EXPECT_THAT(read_file(folder / "plan.dot"), AllOf(HasSubstr("digraph"), HasSubstr("Conv")));
+  expect_error({"inspect", digits, "--dot", folder / "absent/plan.dot"}, 1, "No such file");
+}
+
+}  // namespace
+}  // namespace infer::test
