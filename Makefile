@@ -29,13 +29,15 @@ test: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
+# The environment's g++ searches its include folder unasked, so clang-tidy has to be told.
 lint: $(BUILD)/build.ninja
 	@$(IN_ENV) clang-format --dry-run --Werror $(CXX_FILES)
 	$(IN_ENV) ruff format --check
 	$(IN_ENV) ruff check
 	$(IN_ENV) mypy
 	@$(IN_ENV) cmake --build $(BUILD) --target build.ninja
-	$(IN_ENV) run-clang-tidy -quiet -hide-progress -p $(BUILD) -j $(JOBS)
+	$(IN_ENV) run-clang-tidy -quiet -hide-progress -p $(BUILD) -j $(JOBS) \
+	  -extra-arg=-idirafter"$(ENV)/include"
 
 format: $(INSTALLED)
 	@$(IN_ENV) clang-format -i $(CXX_FILES)
