@@ -14,7 +14,13 @@ dependencies:
   - nlohmann_json
   - libzip
   - gtest
+  - clang-22
   - clang-tools=22
   - clang-format=22
   - ruff
   - mypy
+  - python=3.11
+  - onnx=1.22
+  - nanobind
+  - numpy
+  - pytest

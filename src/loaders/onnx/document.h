@@ -23,10 +23,9 @@ struct AttributeReference {
 };
 
 /// A sparse tensor is made dense. An attribute that is a type holds it as a nameless `Port`.
-using Attribute =
-    std::variant<std::int64_t, float, std::string, Tensor, std::shared_ptr<GraphDef>, Port,
-                 std::vector<std::int64_t>, std::vector<float>, std::vector<std::string>,
-                 AttributeReference>;
+using Attribute = std::variant<std::int64_t, float, std::string, Tensor, std::shared_ptr<GraphDef>,
+                               Port, std::vector<std::int64_t>, std::vector<float>,
+                               std::vector<std::string>, AttributeReference>;
 
 struct NodeDef {
   std::string name;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "infer/model.h"
+#include "runtime/engine.h"
+
+namespace infer {
+
+struct Model::Impl : Engine {
+  using Engine::Engine;
+};
+
+/// Keeps the promise that only `Error` is thrown, where the C++ library runs out of memory.
+template <class Work>
+auto translating_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Error("out of memory", Error::Kind::OutOfMemory);
+  } catch (const std::length_error&) {
+    throw Error("out of memory: a size is too large", Error::Kind::OutOfMemory);
+  }
+}
+
+}  // namespace infer

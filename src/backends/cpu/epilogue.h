@@ -1,0 +1,56 @@
+#pragma once
+
+#include "backends/cpu/tile_program.h"
+#include "backends/device.h"
+
+namespace infer::cpu {
+
+/// What a kernel does to its result, a matrix, on the way out. The leading instructions, as far as
+/// they are cheap and form a chain, are done in registers; the rest on the tile just stored.
+class Epilogue {
+ public:
+  struct RegisterStep {
+    Fn fn;  ///< Add, Mul, Min, Max or HardSwish.
+    int operand;
+  };
+
+  /// Whether each operand is a scalar, a row, a column or a whole matrix, when all the axes of
+  /// `result` but the last count as rows.
+  static bool can_run(const Expression& expression, const Dims& result, Inputs operands);
+
+  Epilogue() = default;
+  /// `operands` are the last inputs of the node, from number `first_input` on.
+  Epilogue(const Expression& expression, Inputs operands, int first_input);
+
+ private:
+  friend class BoundEpilogue;
+
+  struct Spread {
+    bool varies_by_row;
+    bool varies_by_column;
+  };
+
+  std::vector<RegisterStep> head_;
+  TileProgram tail_;
+  std::vector<Spread> spreads_;
+  int first_input_ = 0;
+};
+
+/// An epilogue with the operands of one run.
+class BoundEpilogue {
+ public:
+  BoundEpilogue(const Epilogue& epilogue, const Frame& frame, int64_t columns);
+
+  std::span<const Epilogue::RegisterStep> head() const { return epilogue_.head_; }
+  const Tile& operand(int number) const { return operands_[number]; }
+
+  bool has_tail() const { return !epilogue_.tail_.empty(); }
+  /// Finishes the part of the result that starts at this row and column, in place.
+  void run_tail(const TileOut& part, int64_t row, int64_t column) const;
+
+ private:
+  const Epilogue& epilogue_;
+  std::array<Tile, Expression::kMostInputs> operands_;  // The result itself is number 0.
+};
+
+}  // namespace infer::cpu

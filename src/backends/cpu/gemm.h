@@ -1,0 +1,45 @@
+#pragma once
+
+#include "backends/cpu/packed_matrix.h"
+#include "backends/cpu/simd/gemm.h"
+
+namespace infer::cpu {
+
+/// Where the rows of a left-hand matrix lie. They may overlap, as a convolution's windows do.
+struct LeftRows {
+  Shape shape;  ///< The axes that together number the rows.
+  Shape strides;
+  std::vector<Segment> segments;
+};
+
+/// Matrix products of fixed sizes, cut into tasks that suit the caches. How they are cut never
+/// changes the order of a sum, so results do not depend on the number of threads.
+class Gemm {
+ public:
+  /// The rows are split evenly into batches. `right_offsets` says where each one's panels start.
+  Gemm(const Threads& threads, const LeftRows& left, const Panels& panels,
+       Shape right_offsets = {0});
+
+  void run(const float* left, const float* right, const Result& result) const;
+
+ private:
+  /// Some of the depth: as much of a panel as stays in the cache while the rows go by.
+  struct Chunk {
+    std::vector<Segment> segments;
+    int64_t start = 0;
+    int64_t depth = 0;
+  };
+
+  void run_task(int64_t task, const float* left, const float* right, const Result& result) const;
+
+  Threads threads_;
+  RowWalk rows_;
+  Panels panels_;
+  Shape right_offsets_;
+  std::vector<Chunk> chunks_;
+  int64_t rows_in_batch_;
+  int64_t row_blocks_;  // In a batch.
+  int64_t panels_in_task_;
+};
+
+}  // namespace infer::cpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "backends/cpu/epilogue.h"
+#include "backends/cpu/host_memory.h"
+#include "backends/cpu/threads.h"
+
+namespace infer::cpu {
+
+/// A node that wants a kernel, with any epilogue set apart.
+struct Site {
+  Site(const Op& whole, Inputs all_inputs, Threads pool);
+
+  /// Whether every input is float32, and none is empty.
+  bool is_f32() const;
+  Epilogue epilogue() const;
+
+  const Op& op;
+  Inputs inputs;
+  const Expression* expression = nullptr;
+  Inputs expression_inputs;
+  Threads threads;
+};
+
+/// A class of kernel. It has a constructor from a `Site`, and says which sites it is for:
+///
+///     static bool accepts(const Site&);
+///     static constexpr bool kHasEpilogue = true;   // if it has
+struct KernelType {
+  template <class K>
+  static constexpr KernelType of() {
+    return {K::accepts,
+            [](const Site& site) -> std::unique_ptr<Kernel> { return std::make_unique<K>(site); },
+            requires { K::kHasEpilogue; }};
+  }
+
+  bool (*accepts)(const Site&);
+  std::unique_ptr<Kernel> (*make)(const Site&);
+  bool has_epilogue;
+};
+
+/// Null if there is none.
+const KernelType* find_kernel(const Site& site);
+
+// These are defined in `kernels/`.
+extern const KernelType kAttention;
+extern const KernelType kConcat;
+extern const KernelType kConv;
+extern const KernelType kElementwise;
+extern const KernelType kGather;
+extern const KernelType kLayerNorm;
+extern const KernelType kMatMul;
+extern const KernelType kOneDnnConv;
+extern const KernelType kReduce;
+extern const KernelType kResize;
+extern const KernelType kSlidingWindow;
+extern const KernelType kSoftmax;
+
+}  // namespace infer::cpu

@@ -1,0 +1,226 @@
+#include "ops/attention.h"
+
+#include <cmath>
+
+#include "backends/cpu/gemm.h"
+#include "backends/cpu/kernel_table.h"
+#include "backends/cpu/simd/rows.h"
+
+namespace infer::cpu {
+namespace {
+
+/// The queries whose scores are held at once.
+constexpr int64_t kBlock = 24;
+
+/// Attention on inputs of known sizes. A task is some queries of all the heads that share one key
+/// head; their scores never leave the cache.
+class BoundAttention {
+ public:
+  BoundAttention(const Attention& op, const Threads& threads, const BoundOperands& operands)
+      : op_(op),
+        threads_(threads),
+        queries_(operands.inputs[0]),
+        keys_(operands.inputs[1]),
+        values_(operands.inputs[2]),
+        group_(queries_.shape[1] / keys_.shape[1]),
+        rows_(group_ * queries_.shape[2]),
+        key_packer_({keys_.shape[3], keys_.shape[2]}, {1, keys_.strides[2]}),
+        value_packer_({values_.shape[2], values_.shape[3]}, {values_.strides[2], 1}),
+        // For a few queries, packing would cost more than it saves.
+        packs_keys_(rows_ > 3),
+        packs_values_(rows_ > kBlock || values_.shape[3] % lanes() != 0),
+        score_step_(round_up(keys_.shape[2], lanes())) {
+    if (operands.inputs.size() > 3)
+      mask_strides_ = broadcast_strides(operands.inputs[3].shape, operands.inputs[3].strides);
+    // Splitting a head repeats its packing, so it is done only as far as the threads need.
+    const int64_t heads = keys_.shape[0] * keys_.shape[1];
+    parts_ = std::min(ceil_div(rows_, 4 * kBlock), ceil_div(8 * threads.count(), heads));
+    packed_keys_ = scratch_.add(packs_keys_ ? key_packer_.panels().floats() : 0, threads.count());
+    packed_values_ =
+        scratch_.add(packs_values_ ? value_packer_.panels().floats() : 0, threads.count());
+    scores_ = scratch_.add(kBlock * score_step_, threads.count());
+    sums_ = scratch_.add(kBlock * values_.shape[3], threads.count());
+  }
+
+  size_t scratch_bytes() const { return scratch_.bytes(); }
+
+  void operator()(const Frame& frame) const {
+    const int64_t cost =
+        ceil_div(rows_, parts_) * score_step_ * (keys_.shape[3] + values_.shape[3]) / 8;
+    threads_.for_ranges(keys_.shape[0] * keys_.shape[1] * parts_, cost,
+                        [&](int64_t first, int64_t last, int worker) {
+                          for (int64_t task = first; task < last; ++task)
+                            run_task(frame, task, worker);
+                        });
+  }
+
+ private:
+  /// One key head of one item of the batch.
+  struct Head {
+    int64_t item;
+    int64_t number;
+    const float* keys;
+    const float* values;
+  };
+
+  void run_task(const Frame& frame, int64_t task, int worker) const {
+    Head head{task / parts_ / keys_.shape[1], task / parts_ % keys_.shape[1]};
+    head.keys =
+        pointer<float>(frame.inputs[1]) + dot(std::array{head.item, head.number}, keys_.strides);
+    head.values =
+        pointer<float>(frame.inputs[2]) + dot(std::array{head.item, head.number}, values_.strides);
+    if (packs_keys_)
+      key_packer_.pack(packed_keys_.in(frame, worker),
+                       std::exchange(head.keys, packed_keys_.in(frame, worker)));
+    if (packs_values_)
+      value_packer_.pack(packed_values_.in(frame, worker),
+                         std::exchange(head.values, packed_values_.in(frame, worker)));
+    // Blocks start at the same rows however the head is split, so the results do not depend on it.
+    for (int64_t row = task % parts_ * kBlock; row < rows_; row += parts_ * kBlock) {
+      run_block(frame, head, row, std::min(kBlock, rows_ - row), worker);
+    }
+  }
+
+  void run_block(const Frame& frame, const Head& head, int64_t first_row, int64_t rows,
+                 int worker) const {
+    const int64_t value_depth = values_.shape[3];
+    std::array<int64_t, kBlock> query_offsets;
+    std::array<int64_t, kBlock> score_offsets;
+    std::array<const float*, kBlock> masks{};
+    std::array<float*, kBlock> outputs;
+    int64_t visible = mask_strides_.empty() ? keys_.shape[2] : 0;
+    for (int64_t r = 0; r < rows; ++r) {
+      const int64_t position = (first_row + r) / group_;
+      const std::array index{head.item, head.number * group_ + (first_row + r) % group_, position};
+      query_offsets[r] = dot(index, queries_.strides);
+      score_offsets[r] = r * score_step_;
+      outputs[r] =
+          pointer<float>(frame.outputs[0]) +
+          ((head.item * queries_.shape[2] + position) * queries_.shape[1] + index[1]) * value_depth;
+      if (mask_strides_.empty()) continue;
+      masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
+      if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
+    }
+
+    float* const scores = scores_.in(frame, worker);
+    score(pointer<float>(frame.inputs[0]), {query_offsets.data(), size_t(rows)}, head.keys, visible,
+          scores);
+    std::array<float, kBlock> totals;
+    for (int64_t r = 0; r < rows; ++r) {
+      totals[r] =
+          exponentiate_row(scores + score_offsets[r], visible, static_cast<float>(op_.scale),
+                           masks[r], scores + score_offsets[r]);
+      if (op_.zeroes_nan_weights && std::isnan(totals[r])) {
+        std::fill_n(scores + score_offsets[r], visible, 0.0F);
+        totals[r] = 1;
+      }
+    }
+    float* const sums = sums_.in(frame, worker);
+    mix(scores, {score_offsets.data(), size_t(rows)}, head.values, visible, sums);
+    for (int64_t r = 0; r < rows; ++r)
+      scale_row(sums + r * value_depth, value_depth, 1 / totals[r], outputs[r]);
+  }
+
+  /// How many keys there are up to the last that the mask does not shut out. Those after it get a
+  /// weight of exactly zero, and need no work. A mask that shuts out all of them is only a bias.
+  int64_t visible_keys(const float* mask) const {
+    constexpr float kShut = -1e30F;
+    int64_t count = keys_.shape[2];
+    while (count > 0 && mask[count - 1] < kShut) --count;
+    return count > 0 && mask[count - 1] > kShut / 1024 ? count : keys_.shape[2];
+  }
+
+  void score(const float* queries, std::span<const int64_t> offsets, const float* keys,
+             int64_t visible, float* scores) const {
+    const Panels& panels = key_packer_.panels();
+    if (!packs_keys_) {
+      for (size_t r = 0; r < offsets.size(); ++r) {
+        dot_rows(queries + offsets[r], panels.depth, keys, keys_.strides[2], visible,
+                 scores + r * score_step_);
+      }
+      return;
+    }
+    const Segment whole{0, panels.depth};
+    for (int64_t panel = 0; panel * panels.width < visible; ++panel) {
+      multiply_panel({.left = queries,
+                      .row_offsets = offsets.data(),
+                      .rows = std::ssize(offsets),
+                      .segments = {&whole, 1},
+                      .panel = keys + panels.offset_of(panel),
+                      .panel_step = panels.step_in(panel),
+                      .columns = std::min(panels.width,
+                                          round_up(visible, panels.lanes) - panel * panels.width),
+                      .result = {scores, score_step_},
+                      .first_column = panel * panels.width});
+    }
+  }
+
+  void mix(const float* weights, std::span<const int64_t> offsets, const float* values,
+           int64_t visible, float* sums) const {
+    const Panels& panels = value_packer_.panels();
+    const Segment seen{0, visible};
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      multiply_panel(
+          {.left = weights,
+           .row_offsets = offsets.data(),
+           .rows = std::ssize(offsets),
+           .segments = {&seen, 1},
+           .panel = values + (packs_values_ ? panels.offset_of(panel) : panel * panels.width),
+           .panel_step = packs_values_ ? panels.step_in(panel) : values_.strides[2],
+           .columns = panels.columns_in(panel),
+           .result = {sums, panels.columns},
+           .first_column = panel * panels.width});
+    }
+  }
+
+  Attention op_;
+  Threads threads_;
+  Strided queries_;
+  Strided keys_;
+  Strided values_;
+  Shape mask_strides_;
+  int64_t group_;
+  int64_t rows_;  // Of one key head: the heads of its group, for each position in turn.
+  Packer key_packer_;
+  Packer value_packer_;
+  bool packs_keys_;
+  bool packs_values_;
+  int64_t score_step_;
+  int64_t parts_;
+  Scratch scratch_;
+  Scratch::Part packed_keys_;
+  Scratch::Part packed_values_;
+  Scratch::Part scores_;
+  Scratch::Part sums_;
+};
+
+class AttentionKernel final : public Kernel {
+ public:
+  static bool accepts(const Site& site) {
+    return site.op.as<Attention>() && site.is_f32() &&
+           (site.inputs.size() == 3 || ask_equal(site.inputs[3].size(3), site.inputs[1].size(2)));
+  }
+
+  explicit AttentionKernel(const Site& site)
+      : threads_(site.threads), op_(*site.op.as<Attention>()) {}
+
+  std::string name() const override { return "blocked attention"; }
+  bool reads(int /*input*/, const Layout& layout) const override {
+    return layout.is_dense_along(3);
+  }
+
+  Launch bind(const BoundOperands& operands) const override {
+    const BoundAttention attention(op_, threads_, operands);
+    return {attention, attention.scratch_bytes()};
+  }
+
+ private:
+  Threads threads_;
+  Attention op_;
+};
+
+}  // namespace
+
+const KernelType kAttention = KernelType::of<AttentionKernel>();
+
+}  // namespace infer::cpu

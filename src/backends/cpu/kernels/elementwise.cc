@@ -1,0 +1,119 @@
+#include "backends/cpu/kernel_table.h"
+#include "core/convert.h"
+
+namespace infer::cpu {
+namespace {
+
+constexpr int64_t kTileFloats = TileProgram::kTileFloats;
+
+std::vector<DType> dtypes_of(Inputs inputs) {
+  std::vector<DType> dtypes;
+  for (const Value& input : inputs) dtypes.push_back(input.dtype());
+  return dtypes;
+}
+
+/// Bools are common enough, as masks, to be worth loops that the compiler vectorizes.
+void to_floats(DType dtype, const std::byte* from, float* to, int64_t count) {
+  if (dtype != DType::Bool) return convert(dtype, from, DType::F32, to, count);
+  for (int64_t i = 0; i < count; ++i) to[i] = from[i] != std::byte{0} ? 1 : 0;
+}
+
+void from_floats(const float* from, DType dtype, std::byte* to, int64_t count) {
+  if (dtype != DType::Bool) return convert(DType::F32, from, dtype, to, count);
+  for (int64_t i = 0; i < count; ++i) to[i] = std::byte{from[i] != 0};
+}
+
+class ElementwiseKernel final : public Kernel {
+ public:
+  static bool accepts(const Site& site) {
+    const auto expression = Expression::of(site.op);
+    return expression && TileProgram::can_run(*expression, dtypes_of(site.inputs));
+  }
+
+  explicit ElementwiseKernel(const Site& site)
+      : threads_(site.threads),
+        dtypes_(dtypes_of(site.inputs)),
+        program_(*Expression::of(site.op), dtypes_),
+        output_(site.op.infer(site.inputs)[0]) {}
+
+  std::string name() const override { return "tiles"; }
+
+  bool reads(int /*input*/, const Layout& layout) const override {
+    for (int axis = output_.rank(); axis-- > 0;) {
+      if (output_.shape[axis] != 1) return layout.is_dense_along(axis) || layout.strides[axis] == 0;
+    }
+    return true;
+  }
+
+  Launch bind(const BoundOperands& operands) const override {
+    std::vector<Shape> strides;
+    for (const Strided& input : operands.inputs)
+      strides.push_back(broadcast_strides(input.shape, input.strides));
+    const RowWalk walk(operands.outputs[0], strides);
+    const int64_t width = std::min(walk.row_length(), kTileFloats);
+    const int64_t height = kTileFloats / width;
+    const int64_t across = ceil_div(walk.row_length(), width);
+    const int64_t down = ceil_div(walk.rows_in_plane(), height);
+    return {[=, this](const Frame& frame) {
+      const int64_t tiles = walk.rows() / walk.rows_in_plane() * down * across;
+      threads_.for_ranges(tiles, width * std::min(height, walk.rows_in_plane()),
+                          [&](int64_t first, int64_t last, int) {
+                            for (int64_t tile = first; tile < last; ++tile) {
+                              const int64_t top = tile / across % down * height;
+                              const int64_t left = tile % across * width;
+                              run_tile(frame, walk,
+                                       tile / across / down * walk.rows_in_plane() + top, left,
+                                       std::min(height, walk.rows_in_plane() - top),
+                                       std::min(width, walk.row_length() - left));
+                            }
+                          });
+    }};
+  }
+
+ private:
+  void run_tile(const Frame& frame, const RowWalk& walk, int64_t row, int64_t column, int64_t rows,
+                int64_t columns) const {
+    alignas(64) std::array<std::array<float, kTileFloats>, Expression::kMostInputs + 1> converted;
+    std::array<Tile, Expression::kMostInputs> tiles;
+    const RowWalk::Offsets at = walk.offsets(row);
+    for (int input = 0; input < std::ssize(dtypes_); ++input) {
+      const DType dtype = dtypes_[input];
+      const int64_t start = at[input] + column * walk.step(input);
+      Tile& tile = tiles[input] = {pointer<float>(frame.inputs[input]), walk.row_step(input),
+                                   walk.step(input)};
+      if (dtype == DType::F32) {
+        tile.data += start;
+        continue;
+      }
+      const int64_t count = tile.column_step == 0 ? 1 : columns;
+      for (int64_t r = 0; r < (tile.row_step == 0 ? 1 : rows); ++r) {
+        to_floats(
+            dtype,
+            pointer(frame.inputs[input]) + (start + r * tile.row_step) * int64_t(size_of(dtype)),
+            &converted[input][r * count], count);
+      }
+      tile = {converted[input].data(), tile.row_step == 0 ? 0 : count, tile.column_step};
+    }
+    // A tile is whole rows or part of one, so it is dense in the output.
+    const int64_t start = row * walk.row_length() + column;
+    if (output_.dtype == DType::F32) {
+      program_.run(tiles.data(),
+                   {pointer<float>(frame.outputs[0]) + start, columns, rows, columns});
+    } else {
+      program_.run(tiles.data(), {converted.back().data(), columns, rows, columns});
+      from_floats(converted.back().data(), output_.dtype,
+                  pointer(frame.outputs[0]) + start * size_of(output_.dtype), rows * columns);
+    }
+  }
+
+  Threads threads_;
+  std::vector<DType> dtypes_;
+  TileProgram program_;
+  Fact output_;
+};
+
+}  // namespace
+
+const KernelType kElementwise = KernelType::of<ElementwiseKernel>();
+
+}  // namespace infer::cpu

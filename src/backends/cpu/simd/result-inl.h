@@ -1,0 +1,93 @@
+// How a kernel turns a tile of registers into part of its result.
+#if defined(INFER_SIMD_RESULT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFER_SIMD_RESULT_INL_H
+#undef INFER_SIMD_RESULT_INL_H
+#else
+#define INFER_SIMD_RESULT_INL_H
+#endif
+
+#include "backends/cpu/simd/math-inl.h"
+#include "backends/cpu/simd/result.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+
+/// `kRows` by `kVectors` registers, of which the first `rows` rows and `columns` floats count.
+template <int kRows, int kVectors>
+struct Registers {
+  /// Calls `visit(vector, row, first column, floats that count)`.
+  template <class Visit>
+  HWY_INLINE void for_each(const Visit& visit) {
+    if (columns == kVectors * kLanes) return for_each_within(kLanes, visit);
+    for_each_within(columns - (kVectors - 1) * kLanes, visit);
+  }
+
+  template <class Visit>
+  HWY_INLINE void for_each_within(int64_t last_count, const Visit& visit) {
+    INFER_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (r >= rows) break;
+      INFER_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        visit(at[r][v], r, v * kLanes, v + 1 < kVectors ? kLanes : last_count);
+    }
+  }
+
+  template <class Function>
+  HWY_INLINE void transform(const Function& function) {
+    INFER_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      INFER_UNROLL
+      for (int v = 0; v < kVectors; ++v) at[r][v] = function(at[r][v]);
+    }
+  }
+
+  template <class Function>
+  HWY_INLINE void combine(const Tile operand, const Function& function) {
+    if (operand.column_step == 0) {
+      for_each_within(kLanes, [&](Vector& x, int r, int, int64_t) HWY_ATTR {
+        x = function(x, splat(operand.data[r * operand.row_step]));
+      });
+    } else {
+      for_each([&](Vector& x, int r, int column, int64_t count) HWY_ATTR {
+        x = function(x, load(operand.data + r * operand.row_step + column, count));
+      });
+    }
+  }
+
+  /// Stores them at this row and column of the result, through its epilogue.
+  HWY_INLINE void finish(const Result& result, int64_t row, int64_t column) {
+    const BoundEpilogue* const epilogue = result.epilogue;
+    if (epilogue) {
+      for (const auto& [fn, number] : epilogue->head())
+        apply(fn, epilogue->operand(number).from(row, column));
+    }
+    const TileOut out{result.data + row * result.row_step + column, result.row_step, rows, columns};
+    for_each([&](Vector x, int r, int first, int64_t count)
+                 HWY_ATTR { store(x, out.data + r * out.row_step + first, count); });
+    if (epilogue && epilogue->has_tail()) epilogue->run_tail(out, row, column);
+  }
+
+  HWY_INLINE void apply(Fn fn, const Tile operand) {
+    if (fn == Fn::Add) {
+      combine(operand, [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
+    } else if (fn == Fn::Max) {
+      transform([bound = splat(*operand.data)](Vector x) HWY_ATTR { return at_least(bound, x); });
+    } else if (fn == Fn::Mul) {
+      combine(operand, [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
+    } else if (fn == Fn::Min) {
+      transform([bound = splat(*operand.data)](Vector x) HWY_ATTR { return at_most(bound, x); });
+    } else {
+      transform([](Vector x) HWY_ATTR { return hard_swish(x); });
+    }
+  }
+
+  int64_t rows;
+  int64_t columns;
+  Vector at[kRows][kVectors];
+};
+
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/cpu/epilogue.h"
+
+namespace infer::cpu {
+
+/// The matrix that a kernel writes, and what is done to each element on its way there.
+struct Result {
+  float* data;
+  int64_t row_step;
+  const BoundEpilogue* epilogue = nullptr;
+};
+
+}  // namespace infer::cpu

@@ -1,0 +1,214 @@
+#include "backends/cpu/simd/rows.h"
+
+#include <cmath>
+#include <limits>
+
+#include "backends/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/rows.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/result-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// Calls `visit(position, floats that count)` for each vector of a row.
+template <class Visit>
+HWY_INLINE void for_vectors(int64_t length, const Visit& visit) {
+  int64_t at = 0;
+  for (; at + kLanes <= length; at += kLanes) visit(at, kLanes);
+  if (at < length) visit(at, length - at);
+}
+
+HWY_INLINE Vector first_lanes_or(Vector x, int64_t count, Vector otherwise) {
+  return count >= kLanes ? x : hn::IfThenElse(hn::FirstN(kFloats, count), x, otherwise);
+}
+
+/// Combines `term(0)` to `term(count - 1)`: in four chains, to hide latency, and in blocks, so that
+/// the rounding error of a long sum stays small.
+template <class Term, class Combine>
+HWY_INLINE Vector fold(int64_t count, Vector identity, const Term& term, const Combine& combine) {
+  constexpr int64_t kBlock = 512;
+  Vector total = identity;
+  for (int64_t at = 0; at < count;) {
+    Vector chains[4] = {identity, identity, identity, identity};
+    const int64_t end = std::min(count, at + kBlock);
+    for (; at + 4 <= end; at += 4) {
+      INFER_UNROLL
+      for (int chain = 0; chain < 4; ++chain)
+        chains[chain] = combine(chains[chain], term(at + chain));
+    }
+    for (; at < end; ++at) chains[0] = combine(chains[0], term(at));
+    total = combine(total, combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])));
+  }
+  return total;
+}
+
+/// The same for `term(position, floats that count)` over a row.
+template <class Term, class Combine>
+HWY_INLINE Vector fold_row(int64_t length, Vector identity, const Term& term,
+                           const Combine& combine) {
+  const int64_t whole = length / kLanes;
+  const Vector total =
+      fold(whole, identity, [&](int64_t i) HWY_ATTR { return term(i * kLanes, kLanes); }, combine);
+  const int64_t rest = length - whole * kLanes;
+  return rest == 0 ? total
+                   : combine(total, first_lanes_or(term(whole * kLanes, rest), rest, identity));
+}
+
+template <class Term>
+HWY_INLINE float sum_row(int64_t length, const Term& term) {
+  return hn::ReduceSum(kFloats, fold_row(length, zero(), term, [](Vector a, Vector b) HWY_ATTR {
+                         return hn::Add(a, b);
+                       }));
+}
+
+template <int kVectors>
+HWY_INLINE void finish_normalizing(const float* x, int64_t at, int64_t columns, Vector mean,
+                                   Vector scale, const Result& result, int64_t row) {
+  Registers<1, kVectors> part{1, columns};
+  part.for_each([&](Vector& y, int, int column, int64_t count)
+                    HWY_ATTR { y = hn::Mul(hn::Sub(load(x + at + column, count), mean), scale); });
+  part.finish(result, row, at);
+}
+
+void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
+                   const Result& result, int64_t row) {
+  const auto count = static_cast<float>(length);
+  const Vector mean = splat(
+      centers
+          ? sum_row(length, [&](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); }) / count
+          : 0);
+  const float squares = sum_row(length, [&](int64_t at, int64_t n) HWY_ATTR {
+    const Vector deviation = hn::Sub(load(x + at, n), mean);
+    return hn::Mul(deviation, deviation);
+  });
+  const Vector scale = splat(1 / std::sqrt(squares / count + epsilon));
+  constexpr int kWide = 8 * kLanes;
+  int64_t at = 0;
+  for (; at + kWide <= length; at += kWide)
+    finish_normalizing<8>(x, at, kWide, mean, scale, result, row);
+  for (; at < length; at += kLanes)
+    finish_normalizing<1>(x, at, std::min<int64_t>(kLanes, length - at), mean, scale, result, row);
+}
+
+float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to) {
+  const auto logit = [=](int64_t at, int64_t n) HWY_ATTR {
+    const Vector z = hn::MulAdd(load(x + at, n), splat(scale), mask ? load(mask + at, n) : zero());
+    store(z, to + at, n);
+    return z;
+  };
+  // A NaN may be lost from the maximum, but not from the sum.
+  const Vector largest =
+      hn::MaxOfLanes(kFloats, fold_row(length, splat(-kInfinity), logit,
+                                       [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); }));
+  return sum_row(length, [=](int64_t at, int64_t n) HWY_ATTR {
+    const Vector weight =
+        exp2(hn::Mul(hn::Sub(load(to + at, n), largest), splat(std::numbers::log2e_v<float>)));
+    store(weight, to + at, n);
+    return weight;
+  });
+}
+
+void scale_row(const float* x, int64_t length, float factor, float* to) {
+  for_vectors(length, [&](int64_t at, int64_t n)
+                          HWY_ATTR { store(hn::Mul(load(x + at, n), splat(factor)), to + at, n); });
+}
+
+void add_scaled_row(const float* x, int64_t length, float factor, float* to) {
+  for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
+    store(hn::MulAdd(load(x + at, n), splat(factor), load(to + at, n)), to + at, n);
+  });
+}
+
+void dot_rows(const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
+              float* to) {
+  for (int64_t row = 0; row < count; ++row, rows += step) {
+    Vector sum = zero();
+    for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
+      sum = hn::MulAdd(load(x + at, n), load(rows + at, n), sum);
+    });
+    to[row] = hn::ReduceSum(kFloats, sum);
+  }
+}
+
+/// Calls `work(identity, combine)`.
+template <class Work>
+HWY_INLINE void with_reduction(Reduction kind, const Work& work) {
+  switch (kind) {
+    case Reduction::Product:
+      return work(splat(1), [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
+    case Reduction::Min:
+      return work(splat(kInfinity), [](Vector a, Vector b) HWY_ATTR { return minimum(a, b); });
+    case Reduction::Max:
+      return work(splat(-kInfinity), [](Vector a, Vector b) HWY_ATTR { return maximum(a, b); });
+    default: return work(zero(), [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
+  }
+}
+
+float divisor(Reduction kind, int64_t count) {
+  return kind == Reduction::Mean ? static_cast<float>(count) : 1;
+}
+
+float reduce_row(Reduction kind, const float* x, int64_t length) {
+  float total = 0;
+  with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
+    Vector lanes = fold_row(
+        length, identity, [&](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); }, combine);
+    INFER_UNROLL
+    for (int width = kLanes; width > 1; width /= 2) {
+      lanes = combine(hn::ConcatEven(kFloats, lanes, lanes), hn::ConcatOdd(kFloats, lanes, lanes));
+    }
+    total = hn::GetLane(lanes);
+  });
+  return total / divisor(kind, length);
+}
+
+void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
+                    float* to) {
+  with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
+    for_vectors(columns, [&](int64_t at, int64_t n) HWY_ATTR {
+      const Vector total = fold(
+          rows, identity, [&](int64_t row) HWY_ATTR { return load(x + row * step + at, n); },
+          combine);
+      store(hn::Div(total, splat(divisor(kind, rows))), to + at, n);
+    });
+  });
+}
+
+}  // namespace
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace infer::cpu {
+
+INFER_DISPATCH(void, normalize_row,
+               (const float* x, int64_t length, float epsilon, bool centers, const Result& result,
+                int64_t row),
+               (x, length, epsilon, centers, result, row))
+INFER_DISPATCH(float, exponentiate_row,
+               (const float* x, int64_t length, float scale, const float* mask, float* to),
+               (x, length, scale, mask, to))
+INFER_DISPATCH(void, scale_row, (const float* x, int64_t length, float factor, float* to),
+               (x, length, factor, to))
+INFER_DISPATCH(void, add_scaled_row, (const float* x, int64_t length, float factor, float* to),
+               (x, length, factor, to))
+INFER_DISPATCH(void, dot_rows,
+               (const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
+                float* to),
+               (x, length, rows, step, count, to))
+INFER_DISPATCH(float, reduce_row, (Reduction kind, const float* x, int64_t length),
+               (kind, x, length))
+INFER_DISPATCH(void, reduce_columns,
+               (Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
+                float* to),
+               (kind, x, rows, step, columns, to))
+
+}  // namespace infer::cpu
+#endif

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backends/cpu/simd/result.h"
+#include "ops/reduce.h"
+
+// Reductions and normalizations, on dense rows.
+namespace infer::cpu {
+
+/// Writes row number `row` of the result. `x` may be that row.
+void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
+                   const Result& result, int64_t row);
+
+/// Writes exp(z - max z), where z = scale * x + mask, and returns the sum. `mask` may be null, and
+/// `to` may be `x`. If z holds a NaN, or its maximum is infinite, the sum is NaN.
+float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to);
+
+/// `to` = `x` * `factor`. They may be the same.
+void scale_row(const float* x, int64_t length, float factor, float* to);
+
+/// `to` += `x` * `factor`.
+void add_scaled_row(const float* x, int64_t length, float factor, float* to);
+
+/// The dot product of `x` with each of `count` rows that lie `step` apart.
+void dot_rows(const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
+              float* to);
+
+float reduce_row(Reduction kind, const float* x, int64_t length);
+
+/// Reduces each of `columns` columns over `rows` rows that lie `step` apart.
+void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
+                    float* to);
+
+}  // namespace infer::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/functions.h"
+
+// Element-wise work on small matrices of floats, in which a bool is 0 or 1.
+namespace infer::cpu {
+
+using std::int64_t;
+
+/// A matrix to read. A step of 0 repeats a row or a column; the column step is otherwise 1.
+struct Tile {
+  const float* data = nullptr;
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+
+  Tile from(int64_t row, int64_t column) const {
+    return {data + row * row_step + column * column_step, row_step, column_step};
+  }
+};
+
+/// A matrix to write.
+struct TileOut {
+  float* data;
+  int64_t row_step;
+  int64_t rows;
+  int64_t columns;
+};
+
+/// `out` may be one of the operands. Functions that have no vector form run a number at a time.
+void apply_to_tile(Fn fn, const Tile* operands, const TileOut& out);
+
+/// The floats in a vector, on this processor.
+int lanes();
+const char* instruction_set();
+
+}  // namespace infer::cpu

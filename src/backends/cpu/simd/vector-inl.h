@@ -1,0 +1,63 @@
+// The vector type of the instruction set being compiled, and partial loads and stores.
+#if defined(INFER_SIMD_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFER_SIMD_VECTOR_INL_H
+#undef INFER_SIMD_VECTOR_INL_H
+#else
+#define INFER_SIMD_VECTOR_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+/// Keeps an array of vectors in registers.
+#define INFER_UNROLL _Pragma("GCC unroll 32")
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::int64_t;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+inline constexpr int kLanes = hn::MaxLanes(Floats());
+inline constexpr bool kHasMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+inline constexpr int kRegisters = kHasMasks || HWY_ARCH_ARM_A64 ? 32 : 16;
+
+HWY_INLINE Vector splat(float x) { return hn::Set(kFloats, x); }
+HWY_INLINE Vector zero() { return hn::Zero(kFloats); }
+HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
+HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, kFloats, to); }
+
+/// The first `count` lanes, which may be more than there are. The others are zero.
+HWY_INLINE Vector load(const float* from, int64_t count) {
+  return count >= kLanes ? load(from) : hn::LoadN(kFloats, from, count);
+}
+
+HWY_INLINE void store(Vector v, float* to, int64_t count) {
+  count >= kLanes ? store(v, to) : hn::StoreN(v, kFloats, to, count);
+}
+
+// These keep a NaN in `x`. On x86 the instructions return their second operand if either is NaN.
+HWY_INLINE Vector at_least(Vector bound, Vector x) {
+  return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Gt(bound, x), bound, x);
+}
+
+HWY_INLINE Vector at_most(Vector bound, Vector x) {
+  return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
+}
+
+// These keep a NaN in either.
+HWY_INLINE Vector maximum(Vector a, Vector b) {
+  return hn::IfThenElse(hn::IsNaN(a), a, at_least(a, b));
+}
+HWY_INLINE Vector minimum(Vector a, Vector b) {
+  return hn::IfThenElse(hn::IsNaN(a), a, at_most(a, b));
+}
+
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

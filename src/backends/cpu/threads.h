@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/checked.h"
+
+namespace infer::cpu {
+
+/// A share of the one thread pool of the process.
+///
+/// Tasks run with denormals flushed to zero, which would otherwise be many times slower; the
+/// caller's floating-point mode is put back. If the pool is busy, the caller does all the work.
+class Threads {
+ public:
+  explicit Threads(int count) : count_(count) {}
+
+  int count() const { return count_; }
+
+  /// Calls `work(task, worker)` for every task. Each worker, numbered below `count()`, starts on
+  /// its own run of consecutive tasks, so that it tends to find its earlier results in its cache.
+  template <class Work>
+  void for_each(int64_t tasks, const Work& work) const {
+    run(tasks, &work, [](const void* self, int64_t task, int worker) {
+      (*static_cast<const Work*>(self))(task, worker);
+    });
+  }
+
+  /// Calls `work(first, last, worker)` on ranges that together cover `items`, each long enough to
+  /// be worth a task. `cost` is roughly the elements that one item touches.
+  template <class Work>
+  void for_ranges(int64_t items, int64_t cost, const Work& work) const {
+    constexpr int64_t kElementsInTask = 8192;
+    const int64_t grain = ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
+    for_each(ceil_div(items, grain), [&](int64_t task, int worker) {
+      work(task * grain, std::min(items, (task + 1) * grain), worker);
+    });
+  }
+
+  /// Whether this thread is running a task.
+  static bool is_in_task();
+
+ private:
+  void run(int64_t tasks, const void* work, void (*call)(const void*, int64_t, int)) const;
+
+  int count_;
+};
+
+}  // namespace infer::cpu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backends/cpu/simd/tile.h"
+#include "ops/fused.h"
+
+namespace infer::cpu {
+
+/// An expression that is run one instruction at a time over a tile, which stays in the L1 cache.
+class TileProgram {
+ public:
+  static constexpr int64_t kTileFloats = 1024;
+
+  /// Whether floats can stand for everything that the instructions compute on.
+  static bool can_run(const Expression& expression, const std::vector<DType>& inputs);
+
+  TileProgram() = default;
+  TileProgram(const Expression& expression, std::vector<DType> inputs);
+
+  bool empty() const { return steps_.empty(); }
+  /// `out` has at most `kTileFloats` elements, and may be one of the inputs.
+  void run(const Tile* inputs, const TileOut& out) const;
+
+ private:
+  struct Step {
+    Fn fn;
+    std::array<int, 3> operands;  // Inputs, and after them temporaries.
+    int temporary;
+  };
+
+  int input_count_ = 0;
+  std::vector<Step> steps_;
+};
+
+}  // namespace infer::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "optim/target.h"
+
+namespace infer {
+
+/// Memory on a device. What the pointer means is the device's own affair: an address, or a handle.
+using Buffer = std::shared_ptr<void>;
+
+/// A place in a buffer, in bytes.
+struct Address {
+  void* buffer = nullptr;
+  size_t offset = 0;
+};
+
+/// Where one run of a step finds its operands. Each address is that of the first element.
+struct Frame {
+  std::span<const Address> inputs;
+  std::span<const Address> outputs;
+  Address scratch;
+};
+
+/// The operands of a step once the symbols have values. Outputs are contiguous, and not all empty.
+struct BoundOperands {
+  std::span<const Strided> inputs;
+  std::span<const Shape> outputs;
+  Sizes sizes;  ///< Valid for as long as the launch.
+};
+
+/// A kernel that is fitted to sizes. Many threads may run it at once, each with its own frame, and
+/// it may return before the device has finished.
+struct Launch {
+  std::function<void(const Frame&)> run;
+  size_t scratch_bytes = 0;
+};
+
+/// One node, compiled for all sizes within its guards. It outlives its launches.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// For reports.
+  virtual std::string name() const = 0;
+  /// Whether it has its own form of this input, a constant, and so is not given it.
+  virtual bool holds(int /*input*/) const { return false; }
+  /// Whether it can read an input that is not contiguous. If not, a copy is made first.
+  virtual bool reads(int /*input*/, const Layout& /*layout*/) const { return false; }
+  /// Many threads may call this at once.
+  virtual Launch bind(const BoundOperands& operands) const = 0;
+};
+
+/// Something that runs kernels, in the order in which they are launched from one thread.
+class Device : public Target {
+ public:
+  virtual std::string description() const = 0;
+
+  /// For an operator that it accepts. It must accept `Copy`.
+  virtual std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const = 0;
+
+  virtual Buffer allocate(size_t bytes) const = 0;
+  /// Puts a contiguous tensor where kernels can read it. It may be shared rather than copied.
+  virtual Buffer upload(const Tensor& tensor) const = 0;
+  /// A buffer for kernels to write the elements of `tensor` into. It may be the tensor's own.
+  virtual Buffer stand_in(const Tensor& tensor) const = 0;
+  /// Waits for earlier launches. The result may be a view, which later launches can change.
+  virtual Tensor download(Address from, const TensorType& type) const = 0;
+  virtual void write(const Tensor& from, Address to) const = 0;
+  /// Waits for earlier launches.
+  virtual void finish() const = 0;
+};
+
+}  // namespace infer

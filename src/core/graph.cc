@@ -1,0 +1,126 @@
+#include "core/graph.h"
+
+#include <algorithm>
+
+#include "core/early_values.h"
+#include "core/graph_ops.h"
+#include "core/job.h"
+#include "core/weight_store.h"
+
+namespace infer {
+
+Value Graph::add_input(int index, Fact fact) {
+  return append(Input{index}, name_, {}, {std::move(fact)}).output();
+}
+
+Value Graph::add_constant(Constant constant) {
+  Fact fact{constant.weight->dtype(), to_dims(constant.view.shape)};
+  if (fact.can_track_elements()) {
+    const Tensor integers = constant.values().cast(DType::I64);
+    fact.elements = to_dims(integers.values<int64_t>());
+  }
+  fact.constant = std::move(constant);
+  static const Op op = Const{};
+  return append(op, name_, {}, {std::move(fact)}).output();
+}
+
+Value Graph::add_constant(const Tensor& values) { return add_constant(weights_.add(values)); }
+
+Value Graph::add_dims(Dims elements, Shape shape, DType dtype) {
+  if (const auto values = to_constants(elements)) {
+    return add_constant(Tensor::copy(*values, std::move(shape)).cast(dtype));
+  }
+  const DimValues op{std::move(elements), std::move(shape), dtype};
+  return append(op, name_, {}, op.infer({})).output();
+}
+
+void Graph::add_output(Value value) {
+  append(Output{static_cast<int>(outputs_.size())}, name_, {&value, 1}, {});
+}
+
+Values Graph::wire(const Op& op, Inputs inputs) {
+  poll_cancellation();
+  Facts facts = op.infer(inputs);
+  for (Fact& fact : facts) {
+    for (Dim& size : fact.shape) size = ask_size(size);
+    fact.typical_bytes();  // Refuses a rank or a size that is out of bounds.
+  }
+  if (Values known = early_values(*this, op, inputs, facts); !known.empty()) return known;
+
+  const Node& node = append(op, name_, inputs, std::move(facts));
+  Values outputs;
+  for (int slot = 0; slot < std::ssize(node.outputs); ++slot) outputs.push_back(node.output(slot));
+  return outputs;
+}
+
+Values Graph::outputs() const {
+  Values values;
+  for (const Node* sink : outputs_) values.push_back(sink->inputs[0]);
+  return values;
+}
+
+std::vector<const Node*> Graph::roots() const {
+  std::vector<const Node*> roots = measures_;
+  roots.insert(roots.end(), outputs_.begin(), outputs_.end());
+  return roots;
+}
+
+Node& Graph::append(Op op, std::string name, Inputs inputs, Facts outputs) {
+  Node& node = nodes_.emplace_back(Node{.graph = this,
+                                        .id = static_cast<int>(nodes_.size()),
+                                        .op = std::move(op),
+                                        .name = std::move(name),
+                                        .inputs = {inputs.begin(), inputs.end()},
+                                        .outputs = std::move(outputs)});
+  node.uses.resize(node.outputs.size());
+  node.use_positions.resize(inputs.size());
+  for (int index = 0; index < std::ssize(inputs); ++index) link({&node, index});
+  if (node.op.as<Measure>()) measures_.push_back(&node);
+  if (node.op.as<Output>()) outputs_.push_back(&node);
+  return node;
+}
+
+void Graph::redirect(Use use, Value to) {
+  unlink(use);
+  use.node->inputs[use.index] = to;
+  link(use);
+}
+
+std::vector<const Node*> Graph::remove_if_unused(const Node& node) {
+  std::vector<const Node*> relieved;
+  for (std::vector<Node*> pending{&nodes_[node.id]}; !pending.empty();) {
+    Node& next = *pending.back();
+    pending.pop_back();
+    if (next.is_removed || next.outputs.empty()) continue;
+    if (!std::ranges::all_of(next.uses, &std::vector<Use>::empty)) {
+      relieved.push_back(&next);
+      continue;
+    }
+    next.is_removed = true;
+    for (int index = 0; index < std::ssize(next.inputs); ++index) {
+      unlink({&next, index});
+      pending.push_back(next.inputs[index].node_);
+    }
+    next.inputs = {};
+    for (Fact& fact : next.outputs) fact.constant.reset();
+  }
+  return relieved;
+}
+
+void Graph::link(Use use) {
+  const Value value = use.node->inputs[use.index];
+  std::vector<Use>& uses = value.node_->uses[value.slot_];
+  use.node->use_positions[use.index] = static_cast<int>(uses.size());
+  uses.push_back(use);
+}
+
+void Graph::unlink(Use use) {
+  const Value value = use.node->inputs[use.index];
+  std::vector<Use>& uses = value.node_->uses[value.slot_];
+  const int position = use.node->use_positions[use.index];
+  const Use last = uses[position] = uses.back();
+  last.node->use_positions[last.index] = position;
+  uses.pop_back();
+}
+
+}  // namespace infer

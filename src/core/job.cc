@@ -1,0 +1,52 @@
+#include "core/job.h"
+
+#include <algorithm>
+
+#include "infer/error.h"
+
+namespace infer {
+namespace {
+
+thread_local Job* current_job = nullptr;
+
+}  // namespace
+
+void Cancellation::reset(std::optional<std::chrono::duration<double>> timeout) {
+  requested_.store(false, std::memory_order_relaxed);
+  deadline_.reset();
+  // Anything longer would overflow the clock, and is as good as no deadline.
+  constexpr std::chrono::duration<double> kLongest = std::chrono::years(10);
+  if (timeout && *timeout < kLongest) {
+    const auto wait = std::max(*timeout, std::chrono::duration<double>::zero());
+    deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(wait);
+  }
+}
+
+void Cancellation::throw_if_due() const {
+  if (!is_due()) return;
+  throw Error(requested_ ? "the run was cancelled" : "the run passed its timeout",
+              Error::Kind::Cancelled);
+}
+
+Job::Job(Heap& heap, const Cancellation* cancellation)
+    : heap_(heap), cancellation_(cancellation), outer_(current_job) {
+  current_job = this;
+}
+
+Job::~Job() { current_job = outer_; }
+
+Heap& Job::heap() {
+  if (current_job) return current_job->heap_;
+  static const std::shared_ptr<Heap> shared = Heap::create();
+  return *shared;
+}
+
+const Cancellation* Job::cancellation() {
+  return current_job ? current_job->cancellation_ : nullptr;
+}
+
+void poll_cancellation() {
+  if (const Cancellation* cancellation = Job::cancellation()) cancellation->throw_if_due();
+}
+
+}  // namespace infer

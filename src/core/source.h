@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/graph.h"
+#include "infer/signature.h"
+
+namespace infer {
+
+/// Something that can be built into a graph once its inputs have facts, such as an ONNX model.
+/// Building twice with the same answers to the same questions must give the same graph.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual const std::vector<Port>& inputs() const = 0;
+  virtual const std::vector<Port>& outputs() const = 0;
+  virtual const Metadata& metadata() const = 0;
+
+  /// Wires the outputs whose numbers are in `wanted`. A null input takes its default.
+  virtual Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const = 0;
+};
+
+}  // namespace infer

@@ -1,0 +1,72 @@
+#include "loaders/onnx/importer.h"
+
+#include <algorithm>
+
+#include "core/measure.h"
+#include "loaders/onnx/scope.h"
+#include "loaders/onnx/tensor_proto.h"
+#include "ops/checks.h"
+
+namespace infer::onnx {
+
+Importer::Importer(Scope& scope, const NodeDef& node, Values inputs)
+    : scope_(scope), node_(node), inputs_(std::move(inputs)) {}
+
+Graph& Importer::graph() const { return scope_.graph(); }
+int64_t Importer::opset() const { return scope_.opsets().at(node_.domain); }
+
+Value Importer::input(int index) const {
+  if (const Value value = optional_input(index)) return value;
+  fail("input ", index, " is missing");
+}
+
+Values Importer::inputs() const {
+  for (int index = 0; index < std::max(input_count(), 1); ++index) input(index);
+  return inputs_;
+}
+
+const Attribute* Importer::find_attribute(std::string_view name) const {
+  for (const auto& [key, attribute] : node_.attributes) {
+    if (key == name) return &attribute;
+  }
+  return nullptr;
+}
+
+int Importer::axis(std::string_view name, int64_t fallback) const {
+  return normalize_axis(integer(name, fallback), input(0).rank());
+}
+
+std::optional<DType> Importer::dtype(std::string_view name) const {
+  const auto number = find<int64_t>(name);
+  return number ? std::optional(dtype_from_code(*number)) : std::nullopt;
+}
+
+Value Importer::tensor(std::string_view name) const {
+  if (!find<Tensor>(name)) return {};
+  return graph().add_constant(scope_.program().constant(std::get<Tensor>(*find_attribute(name))));
+}
+
+std::optional<Dims> Importer::dims(std::string_view name, int index) const {
+  if (const Value value = optional_input(index)) return measure(value);
+  const auto values = find<Ints>(name);
+  return values ? std::optional(to_dims(*values)) : std::nullopt;
+}
+
+std::optional<Ints> Importer::integers(std::string_view name, int index) const {
+  const auto elements = dims(name, index);
+  if (!elements) return std::nullopt;
+  Ints values(elements->size());
+  std::ranges::transform(*elements, values.begin(), ask_value);
+  return values;
+}
+
+Values Importer::inline_graph(std::string_view name, Inputs arguments) const {
+  return scope_.inline_graph(*get<std::shared_ptr<GraphDef>>(name), arguments);
+}
+
+std::vector<double> pinned_numbers(Value value) {
+  const Tensor numbers = pin(value).cast(DType::F64);
+  return {numbers.values<double>().begin(), numbers.values<double>().end()};
+}
+
+}  // namespace infer::onnx

@@ -1,0 +1,37 @@
+#include "loaders/onnx/operator_table.h"
+
+#include <map>
+
+namespace infer::onnx {
+namespace {
+
+using Table = std::map<std::pair<std::string_view, std::string_view>, Operator>;
+
+Table make_table() {
+  Table table;
+  for (const Operators& family : {
+           control_operators(),
+           elementwise_operators(),
+           generator_operators(),
+           indexing_operators(),
+           matrix_operators(),
+           normalization_operators(),
+           reduction_operators(),
+           resize_operators(),
+           shape_operators(),
+           window_operators(),
+       }) {
+    for (const Operator& row : family) table.emplace(std::pair(row.name, row.domain), row);
+  }
+  return table;
+}
+
+}  // namespace
+
+const Operator* find_operator(std::string_view domain, std::string_view name) {
+  static const Table table = make_table();
+  const auto row = table.find({name, domain});
+  return row == table.end() ? nullptr : &row->second;
+}
+
+}  // namespace infer::onnx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "loaders/onnx/importer.h"
+
+namespace infer::onnx {
+
+/// How one ONNX operator is lowered, in all its versions.
+struct Operator {
+  std::string_view name;
+  int since;  ///< The first opset that has it.
+  Values (*lower)(Importer&);
+  std::string_view domain = {};
+};
+
+using Operators = std::vector<Operator>;
+
+constexpr int kOldestOpset = 7;
+constexpr int kNewestOpset = 27;
+
+/// Null if there is no such operator.
+const Operator* find_operator(std::string_view domain, std::string_view name);
+
+// Each of these is a file in `operators/`.
+Operators control_operators();
+Operators elementwise_operators();
+Operators generator_operators();
+Operators indexing_operators();
+Operators matrix_operators();
+Operators normalization_operators();
+Operators reduction_operators();
+Operators resize_operators();
+Operators shape_operators();
+Operators window_operators();
+
+}  // namespace infer::onnx

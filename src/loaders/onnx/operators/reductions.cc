@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "loaders/onnx/operator_table.h"
+#include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "ops/views.h"
+
+namespace infer::onnx {
+namespace {
+
+using Axes = std::vector<int>;
+using Reducer = Value (*)(Value, const Axes&);
+
+template <Reducer kReducer>
+Values reduction(Importer& in) {
+  const Value x = in.input(0);
+  Axes axes;
+  for (const int64_t axis : in.integers("axes", 1).value_or(Ints{}))
+    axes.push_back(normalize_axis(axis, x.rank()));
+  if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = axis_range(0, x.rank());
+  const Value result = kReducer(x, axes);
+  if (in.flag("keepdims", true)) return {result};
+  Dims kept;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) kept.push_back(x.size(axis));
+  }
+  return {reshape(result, kept)};
+}
+
+template <Reduction kKind>
+Value plain(Value x, const Axes& axes) {
+  return reduce(kKind, x, axes);
+}
+
+Value l1(Value x, const Axes& axes) { return reduce(Reduction::Sum, apply(Fn::Abs, {x}), axes); }
+Value sum_square(Value x, const Axes& axes) { return reduce(Reduction::Sum, x * x, axes); }
+
+/// Computes in floats that are wide enough, whatever the input's type.
+template <Reducer kReducer>
+Value in_floats(Value x, const Axes& axes) {
+  return cast(kReducer(is_float(x.dtype()) ? at_least_f32(x) : cast(x, DType::F64), axes),
+              x.dtype());
+}
+
+Value l2(Value x, const Axes& axes) { return sqrt(sum_square(x, axes)); }
+Value log_sum(Value x, const Axes& axes) { return log(reduce(Reduction::Sum, x, axes)); }
+
+Value log_sum_exp(Value x, const Axes& axes) {
+  // The shift keeps the exponentials in range. An infinite one would turn the result into NaN.
+  const Value shift = clamp(reduce(Reduction::Max, x, axes), -3e38, 3e38);
+  return log_sum(exp(x - shift), axes) + shift;
+}
+
+template <Reduction kKind>
+Values global_pool(Importer& in) {
+  return {reduce(kKind, in.input(0), axis_range(2, in.input(0).rank()))};
+}
+
+}  // namespace
+
+Operators reduction_operators() {
+  return {
+      {"GlobalAveragePool", 1, global_pool<Reduction::Mean>},
+      {"GlobalMaxPool", 1, global_pool<Reduction::Max>},
+      {"ReduceL1", 1, reduction<l1>},
+      {"ReduceL2", 1, reduction<in_floats<l2>>},
+      {"ReduceLogSum", 1, reduction<in_floats<log_sum>>},
+      {"ReduceLogSumExp", 1, reduction<in_floats<log_sum_exp>>},
+      {"ReduceMax", 1, reduction<plain<Reduction::Max>>},
+      {"ReduceMean", 1, reduction<plain<Reduction::Mean>>},
+      {"ReduceMin", 1, reduction<plain<Reduction::Min>>},
+      {"ReduceProd", 1, reduction<plain<Reduction::Product>>},
+      {"ReduceSum", 1, reduction<plain<Reduction::Sum>>},
+      {"ReduceSumSquare", 1, reduction<sum_square>},
+  };
+}
+
+}  // namespace infer::onnx

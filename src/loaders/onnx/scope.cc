@@ -1,0 +1,59 @@
+#include "loaders/onnx/scope.h"
+
+#include <numeric>
+
+#include "loaders/onnx/operator_table.h"
+
+namespace infer::onnx {
+
+Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer)
+    : program_(program), graph_(graph), definition_(definition), outer_(outer) {
+  for (const auto& [name, tensor] : definition.initializers) initializers_.emplace(name, &tensor);
+}
+
+Value Scope::look_up(std::string_view name) {
+  if (const auto known = values_.find(name); known != values_.end()) return known->second;
+  if (const auto weight = initializers_.find(name); weight != initializers_.end()) {
+    graph_.set_name(std::string(name));
+    return values_[name] = graph_.add_constant(program_.constant(*weight->second));
+  }
+  if (!outer_) fail(quote(name), " has no value");
+  return outer_->look_up(name);
+}
+
+void Scope::lower(const NodeDef& node) {
+  Values inputs;
+  for (const std::string& name : node.inputs)
+    inputs.push_back(name.empty() ? Value() : look_up(name));
+  graph_.set_name(name_of(node));
+  Importer importer(*this, node, std::move(inputs));
+  const Values outputs = find_operator(node.domain, node.type)->lower(importer);
+  for (int index = 0; index < importer.output_count(); ++index) {
+    if (!importer.wants_output(index)) continue;
+    if (index >= std::ssize(outputs) || !outputs[index]) unsupported("it has no output ", index);
+    define(node.outputs[index], outputs[index]);
+  }
+}
+
+Values Scope::build(std::span<const int> outputs) {
+  for (const NodeDef* node : program_.order(definition_, outputs)) {
+    at_place([&] { return describe(*node); }, [&] { lower(*node); });
+  }
+  Values values;
+  for (const int output : outputs) values.push_back(look_up(definition_.outputs[output].name));
+  return values;
+}
+
+Values Scope::inline_graph(const GraphDef& body, Inputs arguments) {
+  if (arguments.size() > body.inputs.size()) {
+    fail("a subgraph takes ", body.inputs.size(), " inputs, but is given ", arguments.size());
+  }
+  Scope inner(program_, graph_, body, this);
+  for (size_t index = 0; index < arguments.size(); ++index)
+    inner.define(body.inputs[index].name, arguments[index]);
+  std::vector<int> outputs(body.outputs.size());
+  std::iota(outputs.begin(), outputs.end(), 0);
+  return inner.build(outputs);
+}
+
+}  // namespace infer::onnx

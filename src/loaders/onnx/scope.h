@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "core/graph.h"
+#include "loaders/onnx/program.h"
+
+namespace infer::onnx {
+
+/// The names of one ONNX graph while it is being wired. Those of the graphs around it show through.
+class Scope {
+ public:
+  Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer = nullptr);
+
+  const Program& program() const { return program_; }
+  Graph& graph() const { return graph_; }
+  const Opsets& opsets() const { return program_.document().opsets; }
+
+  void define(std::string_view name, Value value) { values_[name] = value; }
+  /// Wires the nodes that some of the outputs need, and returns those outputs.
+  Values build(std::span<const int> outputs);
+  /// Wires a whole subgraph in a scope inside this one.
+  Values inline_graph(const GraphDef& body, Inputs arguments);
+
+ private:
+  Value look_up(std::string_view name);
+  void lower(const NodeDef& node);
+
+  const Program& program_;
+  Graph& graph_;
+  const GraphDef& definition_;
+  Scope* outer_;
+  std::unordered_map<std::string_view, Value> values_;
+  std::unordered_map<std::string_view, const Tensor*> initializers_;
+};
+
+}  // namespace infer::onnx

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/graph.h"
+
+namespace infer {
+
+/// softmax(scale * queries . keys + mask) . values, for each head.
+///
+///     queries  batch x heads x queries x depth
+///     keys     batch x key heads x keys x depth         heads share key heads in even groups
+///     values   batch x key heads x keys x value depth
+///     mask     batch x heads x queries x keys           optional; any axis may have size 1
+///     result   batch x queries x heads x value depth    the order that a projection wants next
+struct Attention {
+  static constexpr std::string_view kName = "Attention";
+  auto fields() const { return std::tie(scale, zeroes_nan_weights); }
+  static Facts infer(Inputs inputs);
+  Values decompose(Inputs inputs) const;
+  static Dim flops(Inputs inputs, const Facts& outputs);
+
+  double scale = 1;
+  /// Whether a query whose weights are NaN, as when every key is masked, attends to nothing.
+  bool zeroes_nan_weights = false;
+};
+
+/// Swaps heads and positions, which turns the result of `Attention` into the order of its inputs.
+Value swap_heads_and_positions(Value x);
+
+}  // namespace infer

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/graph.h"
+
+namespace infer {
+
+struct Concat {
+  static constexpr std::string_view kName = "Concat";
+  auto fields() const { return std::tie(axis); }
+  Facts infer(Inputs inputs) const;
+  void evaluate(const Evaluation& call) const;
+  std::optional<Op> permuted(const Permutation& change) const {
+    return Concat{change.position_of(axis)};
+  }
+  static bool moves(int /*input*/) { return true; }
+
+  int axis;
+};
+
+/// Leaves out the parts that add nothing.
+Value concat(Values parts, int axis);
+
+}  // namespace infer

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/graph.h"
+
+namespace infer {
+
+/// Looks up positions of one axis of its first input. The axes of the second input, int64 indices,
+/// take the place of that axis.
+struct Gather {
+  static constexpr std::string_view kName = "Gather";
+  auto fields() const { return std::tie(axis); }
+  Facts infer(Inputs inputs) const;
+  void evaluate(const Evaluation& call) const;
+  static bool moves(int input) { return input == 0; }
+
+  int axis;
+};
+
+/// A negative index counts from the end, and one that is out of range is an error.
+inline int64_t checked_index(int64_t index, int64_t length) {
+  if (index < -length || index >= length) {
+    fail("the index ", index, " is out of range for an axis of size ", length);
+  }
+  return index < 0 ? index + length : index;
+}
+
+/// Takes any integer indices. A single known index becomes a view.
+Value gather(Value x, Value indices, int axis);
+
+}  // namespace infer

@@ -1,0 +1,122 @@
+#include "ops/resize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/convert.h"
+#include "core/job.h"
+
+namespace infer {
+namespace {
+
+using Mapping = Resize::Mapping;
+using Method = Resize::Method;
+
+double source_position(const Resize& op, double at, double scale, double from, double to) {
+  const double centred = (at + 0.5) / scale - 0.5;
+  switch (op.mapping) {
+    case Mapping::HalfPixel: return centred;
+    case Mapping::HalfPixelSymmetric: return centred + from / 2 * (1 - to / (scale * from));
+    case Mapping::PytorchHalfPixel: return to > 1 ? centred : 0;
+    case Mapping::AlignCorners: return to > 1 ? at * (from - 1) / (to - 1) : 0;
+    case Mapping::Asymmetric: return at / scale;
+    case Mapping::TfHalfPixelForNn: return centred + 0.5;
+    default:
+      return std::lerp(op.crop_start, op.crop_end, to > 1 ? at / (to - 1) : 0.5) * (from - 1);
+  }
+}
+
+double nearest(Method method, double position) {
+  // Positions that are whole or half in exact arithmetic must not be moved by rounding errors.
+  const double snapped = std::round(position * 2) / 2;
+  if (std::abs(snapped - position) < 1e-9 * (1 + std::abs(position))) position = snapped;
+  switch (method) {
+    case Method::Floor: return std::floor(position);
+    case Method::Ceil: return std::ceil(position);
+    case Method::RoundDown: return std::ceil(position - 0.5);
+    default: return std::floor(position + 0.5);
+  }
+}
+
+double filter_weight(const Resize& op, double distance) {
+  if (op.method == Method::Linear) return std::max(1 - distance, 0.0);
+  const double a = op.cubic_a;
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
+}  // namespace
+
+Facts Resize::infer(Inputs inputs) const {
+  wide_type(inputs[0].dtype());  // Refuses what is not a number.
+  Dims shape = inputs[0].shape();
+  if (shape[axis] == 0 && !ask_equal(length, 0)) fail("an empty axis cannot be resized");
+  if (scale && !(*scale > 0 && std::isfinite(*scale)))
+    fail("a scale must be positive, not ", *scale);
+  if (!std::isfinite(crop_start) || !std::isfinite(crop_end)) fail("a crop must be finite");
+  shape[axis] = length;
+  return {{inputs[0].dtype(), shape}};
+}
+
+Resampling Resize::resampling(int64_t old_length, int64_t new_length) const {
+  const auto from = static_cast<double>(old_length);
+  const auto to = static_cast<double>(new_length);
+  const double ratio = scale.value_or(to / from);
+  const bool interpolates = method == Method::Linear || method == Method::Cubic;
+  // When shrinking, a wider filter averages what would otherwise be skipped.
+  const double squeeze = antialias ? std::clamp(ratio, 1 / from, 1.0) : 1;
+  const double radius = std::ceil((method == Method::Cubic ? 2 : 1) / squeeze);
+  Resampling table{.taps = interpolates ? 2 * static_cast<int64_t>(radius) : 1};
+  const auto add_tap = [&](double source, double weight) {
+    table.sources.push_back(static_cast<int64_t>(std::clamp(source, 0.0, from - 1)));
+    table.weights.push_back(weight);
+  };
+  for (int64_t at = 0; at < new_length; ++at) {
+    const double position = source_position(*this, static_cast<double>(at), ratio, from, to);
+    table.is_outside.push_back(mapping == Mapping::TfCropAndResize &&
+                               (position < 0 || position > from - 1));
+    if (!interpolates) {
+      add_tap(nearest(method, position), 1);
+      continue;
+    }
+    double total = 0;
+    for (int64_t tap = 0; tap < table.taps; ++tap) {
+      const double source = std::floor(position) - radius + 1 + static_cast<double>(tap);
+      const bool is_excluded = excludes_outside && (source < 0 || source >= from);
+      add_tap(source,
+              is_excluded ? 0 : filter_weight(*this, std::abs(source - position) * squeeze));
+      total += table.weights.back();
+    }
+    for (double& weight : std::span(table.weights).last(table.taps)) weight /= total;
+  }
+  return table;
+}
+
+void Resize::evaluate(const Evaluation& call) const {
+  const Tensor& output = call.outputs[0];
+  const auto [outer, old_length, inner] = AroundAxis(call.inputs[0].shape(), axis);
+  const int64_t new_length = output.shape()[axis];
+  const Resampling table = resampling(old_length, new_length);
+  const Tensor input = call.inputs[0].cast(DType::F64);
+  const Tensor result = Tensor::zeros(DType::F64, output.shape());
+  for (int64_t row = 0; row < outer * new_length; ++row) {
+    poll_cancellation();
+    const int64_t at = row % new_length;
+    const std::span<double> out = result.mutable_values<double>().subspan(row * inner, inner);
+    for (int64_t tap = at * table.taps; tap < (at + 1) * table.taps; ++tap) {
+      const double* const in = input.values<double>().data() +
+                               (row / new_length * old_length + table.sources[tap]) * inner;
+      for (int64_t i = 0; i < inner; ++i) out[i] += table.weights[tap] * in[i];
+    }
+    if (table.is_outside[at]) std::ranges::fill(out, outside_value);
+  }
+  convert(result, output);
+}
+
+std::optional<Op> Resize::permuted(const Permutation& change) const {
+  Resize result = *this;
+  result.axis = change.position_of(axis);
+  return result;
+}
+
+}  // namespace infer

@@ -1,0 +1,48 @@
+#include "optim/optimize.h"
+
+#include <ranges>
+
+#include "optim/rules.h"
+
+namespace infer {
+namespace {
+
+Rules operator+(Rules first, const Rules& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// What building left behind would otherwise look like users of the values that it reads.
+void remove_dead_nodes(Graph& graph) {
+  for (const Node& node : std::views::reverse(graph.nodes())) graph.remove_if_unused(node);
+}
+
+Rules decomposition(const Target& target) {
+  return {{"decompose", Pattern(), [&target](Match& m) {
+             const Node& node = m.root();
+             if (!node.op.is_composite() || target.accepts(node.op, node.inputs)) return false;
+             return m.replace(node.op.decompose(m.tap(node.inputs)));
+           }}};
+}
+
+}  // namespace
+
+RewriteLog legalize(Graph& graph, const Target& target) {
+  RewriteLog log;
+  remove_dead_nodes(graph);
+  rewrite(graph, target.preferences() + decomposition(target), log);
+  return log;
+}
+
+RewriteLog optimize(Graph& graph, const Target& target) {
+  RewriteLog log;
+  remove_dead_nodes(graph);
+  rewrite(graph, simplifications(), log);
+  rewrite(graph, simplifications() + composite_fusions() + attention_fusions(), log);
+  rewrite(graph, simplifications() + target.preferences() + decomposition(target), log);
+  rewrite(graph, simplifications() + Rules{change_axes()}, log);
+  rewrite(graph, elementwise_fusions(target), log);
+  return log;
+}
+
+}  // namespace infer

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "optim/target.h"
+
+// The families of rules, a file each. Some keep state, so each call makes a fresh set.
+namespace infer {
+
+/// Folds constants, merges duplicates and views, and drops what does nothing.
+Rules simplifications();
+
+/// Finds activations and normalizations that were exported piece by piece.
+Rules composite_fusions();
+Rules attention_fusions();
+
+/// Reorders axes across whole regions, wherever that leaves fewer bytes to transpose.
+Rule change_axes();
+
+/// Joins element-wise operators to each other, and to the kernels that feed them.
+Rules elementwise_fusions(const Target& target);
+
+/// The smallest value that broadcasts to this one, in the draft of the match.
+Value tap_compact(Match& m, Value value);
+/// Whether that is smaller than the value itself.
+bool is_broadcast(Value value);
+
+}  // namespace infer

@@ -1,0 +1,114 @@
+#include "runtime/binding.h"
+
+namespace infer {
+namespace {
+
+using Kind = Slot::Kind;
+
+std::string place_of(const Step& step) { return cat(step.op, " ", quote(step.name)); }
+
+}  // namespace
+
+void launch(const BoundStep& bound, std::span<const Address> addresses) {
+  const size_t inputs = bound.step->inputs.size();
+  const Frame frame{addresses.first(inputs), addresses.subspan(inputs, bound.step->outputs.size()),
+                    addresses.back()};
+  at_place([&] { return place_of(*bound.step); }, [&] { bound.launch.run(frame); });
+}
+
+Binding::Binding(std::shared_ptr<const Plan> plan, const Binding* previous, Shape sizes,
+                 const Device& device)
+    : plan_(std::move(plan)), values_(std::move(sizes)) {
+  if (previous) {
+    stage_number_ = previous->stage_number_ + 1;
+    arena_ = previous->arena_;
+    offsets_ = previous->offsets_;
+    hoisted_ = previous->hoisted_;
+    hoisted_bytes_ = previous->hoisted_bytes_;
+  }
+  offsets_.resize(plan_->slots.size());
+  hoisted_.resize(plan_->slots.size());
+  for (const Step& step : stage().hoisted) run_hoisted(step, device);
+  steps_.reserve(stage().steps.size());
+  for (const Step& step : stage().steps) place(step);
+}
+
+size_t Binding::slot_bytes(int slot) const {
+  const Slot& described = plan_->slots[slot];
+  return checked_mul(volume(sizes()(described.shape)),
+                     static_cast<int64_t>(size_of(described.dtype)));
+}
+
+Reference Binding::reference(const Operand& operand) const {
+  if (operand.slot == Operand::kHeld) return {};
+  const Slot& slot = plan_->slots[operand.slot];
+  const size_t offset = sizes()(operand.layout.offset) * size_of(slot.dtype);
+  switch (slot.kind) {
+    case Kind::Constant: return {Reference::kFixed, {slot.constant.get(), offset}};
+    case Kind::Hoisted: return {Reference::kFixed, {hoisted_[operand.slot].get(), offset}};
+    case Kind::Arena: return {Reference::kArena, {nullptr, offsets_[operand.slot] + offset}};
+    default: return {operand.slot, {nullptr, offset}};
+  }
+}
+
+BoundStep Binding::bind(const Step& step) const {
+  BoundStep bound{.step = &step};
+  bound.operands.reserve(step.inputs.size() + step.outputs.size() + 1);
+  std::vector<Strided> inputs;
+  std::vector<Shape> outputs;
+  for (const Operand& input : step.inputs) {
+    inputs.push_back(input.layout.bind(sizes()));
+    bound.operands.push_back(reference(input));
+  }
+  for (const int slot : step.outputs) {
+    outputs.push_back(sizes()(plan_->slots[slot].shape));
+    bound.operands.push_back(reference({slot}));
+  }
+  bound.launch = at_place([&] { return place_of(step); },
+                          [&] { return step.kernel->bind({inputs, outputs, sizes()}); });
+  return bound;
+}
+
+void Binding::run_hoisted(const Step& step, const Device& device) {
+  for (const int number : step.outputs) {
+    const Slot& slot = plan_->slots[number];
+    hoisted_[number] =
+        is_plain(slot.dtype)
+            ? device.allocate(slot_bytes(number))
+            : device.stand_in(Tensor::uninitialized(slot.dtype, sizes()(slot.shape)));
+    hoisted_bytes_ += slot_bytes(number);
+  }
+  const BoundStep bound = bind(step);
+  const Buffer scratch = device.allocate(bound.launch.scratch_bytes);
+  std::vector<Address> addresses;
+  for (const Reference& operand : bound.operands) addresses.push_back(operand.address);
+  addresses.push_back({scratch.get()});
+  launch(bound, addresses);
+  device.finish();
+  for (const int slot : step.flushes) {
+    hoisted_[slot].reset();
+    hoisted_bytes_ -= slot_bytes(slot);
+  }
+}
+
+void Binding::place(const Step& step) {
+  const auto is_in_arena = [&](int slot) { return plan_->slots[slot].kind == Kind::Arena; };
+  for (const int slot : step.outputs) {
+    if (is_in_arena(slot)) offsets_[slot] = arena_.take(slot_bytes(slot));
+  }
+  BoundStep& bound = steps_.emplace_back(bind(step));
+  Reference& scratch = bound.operands.emplace_back(Reference{Reference::kArena});
+  if (bound.launch.scratch_bytes > 0)
+    arena_.release(scratch.address.offset = arena_.take(bound.launch.scratch_bytes));
+  for (const int slot : step.flushes) {
+    if (is_in_arena(slot)) arena_.release(offsets_[slot]);
+  }
+}
+
+size_t Binding::memory_bytes() const {
+  constexpr size_t kTypicalStep = 1024;
+  return sizeof *this + hoisted_bytes_ + steps_.size() * kTypicalStep +
+         offsets_.size() * (sizeof(size_t) + sizeof(Buffer));
+}
+
+}  // namespace infer

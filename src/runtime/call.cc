@@ -1,0 +1,96 @@
+#include "runtime/call.h"
+
+#include <algorithm>
+
+namespace infer {
+namespace {
+
+std::unordered_map<std::string_view, int> numbered(const std::vector<Port>& ports) {
+  std::unordered_map<std::string_view, int> numbers;
+  for (int index = 0; index < std::ssize(ports); ++index) numbers.emplace(ports[index].name, index);
+  return numbers;
+}
+
+[[noreturn]] void no_such_port(std::string_view kind, std::string_view name,
+                               const std::vector<Port>& ports) {
+  constexpr size_t kMostListed = 12;
+  std::vector<std::string> names;
+  for (const Port& port : std::span(ports).first(std::min(ports.size(), kMostListed)))
+    names.push_back(quote(port.name));
+  if (ports.size() > kMostListed) names.push_back(cat("and ", ports.size() - kMostListed, " more"));
+  fail("the model has no ", kind, " ", quote(name), "; its ", kind,
+       "s are: ", names.empty() ? "none" : join(names, ", "));
+}
+
+bool fits(const Port& port, const Shape& shape) {
+  const auto same = [](const Dimension& declared, int64_t size) {
+    return declared.size.value_or(size) == size;
+  };
+  return !port.shape || std::ranges::equal(*port.shape, shape, same);
+}
+
+/// A guess at what went wrong, for the two commonest mistakes.
+std::string_view advice(const Port& port, Shape shape) {
+  if (shape.size() >= 3) {
+    const int rank = static_cast<int>(shape.size());
+    if (fits(port, Permutation::move(rank, -1, 1)(shape))) return ": is this input channels-last?";
+    if (fits(port, Permutation::move(rank, 1, -1)(shape))) return ": is this input channels-first?";
+  }
+  shape.insert(shape.begin(), 1);
+  return fits(port, shape) ? ": does this input lack the batch axis?" : "";
+}
+
+void check(const Port& port, const Tensor& tensor) {
+  if (tensor.dtype() != port.dtype) {
+    fail("input ", quote(port.name), " is ", tensor.dtype(), ", but the model needs ", port.dtype);
+  }
+  if (!fits(port, tensor.shape())) {
+    fail("input ", quote(port.name), " has shape ", tensor.shape(), ", but the model declares ",
+         declared_shape(port), advice(port, tensor.shape()));
+  }
+}
+
+}  // namespace
+
+bool is_open_axis(const Port& port, int axis) { return !port.shape || !(*port.shape)[axis].size; }
+
+CallChecker::CallChecker(const Source& source)
+    : source_(source),
+      input_numbers_(numbered(source.inputs())),
+      output_numbers_(numbered(source.outputs())) {}
+
+void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> outputs,
+                       Call& call) const {
+  const std::vector<Port>& ports = source_.inputs();
+  call.inputs.resize(ports.size());
+  call.signature.assign(ports.size(), -1);
+  call.sizes.clear();
+  for (const auto& [name, tensor] : inputs) {
+    const auto number = input_numbers_.find(name);
+    if (number == input_numbers_.end()) no_such_port("input", name, ports);
+    if (call.has_input(number->second)) fail("input ", quote(name), " is given twice");
+    check(ports[number->second], tensor);
+    call.inputs[number->second] = tensor.contiguous();
+    call.signature[number->second] = tensor.rank();
+  }
+  for (size_t index = 0; index < ports.size(); ++index) {
+    const Port& port = ports[index];
+    if (!call.has_input(index) && !port.has_default) {
+      fail("input ", quote(port.name), " (", port.dtype, ", ", declared_shape(port),
+           ") is missing");
+    }
+    for (int axis = 0; axis < call.signature[index]; ++axis) {
+      if (is_open_axis(port, axis)) call.sizes.push_back(call.inputs[index].shape()[axis]);
+    }
+  }
+  for (const std::string& name : outputs) {
+    const auto number = output_numbers_.find(name);
+    if (number == output_numbers_.end()) no_such_port("output", name, source_.outputs());
+    call.signature.push_back(number->second);
+  }
+  for (int64_t number = 0; outputs.empty() && number < std::ssize(source_.outputs()); ++number) {
+    call.signature.push_back(number);
+  }
+}
+
+}  // namespace infer

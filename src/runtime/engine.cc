@@ -1,0 +1,73 @@
+#include "runtime/engine.h"
+
+#include <algorithm>
+
+#include "core/job.h"
+#include "runtime/plan_builder.h"
+
+namespace infer {
+namespace {
+
+constexpr size_t kMostPlans = 32;
+constexpr size_t kBindingBytes = size_t{32} << 20;
+
+std::unique_ptr<Source> load_into(Heap& heap, WeightStore& weights,
+                                  const Engine::SourceLoader& load) {
+  const Job job(heap);
+  return load(weights);
+}
+
+Shape joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
+               const SourceLoader& load)
+    : heap_(Heap::create(memory_limit)),
+      device_(std::move(device)),
+      optimize_(optimize),
+      source_(load_into(*heap_, weights_, load)),
+      checker_(*source_),
+      plans_(kMostPlans),
+      bindings_(kBindingBytes) {}
+
+Engine::Statistics Engine::statistics() {
+  const std::scoped_lock lock(build_mutex_);
+  return {plans_built_, shapes_bound_, weights_.form_count()};
+}
+
+std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& sizes) {
+  const Shape prefix = joined({std::ssize(call.signature)}, call.signature);
+  const auto fits = [&](const Shape& key, const Plan& plan) {
+    return key.size() > prefix.size() && std::equal(prefix.begin(), prefix.end(), key.begin()) &&
+           plan.symbols->admit(sizes);
+  };
+  if (auto plan = plans_.find_if(fits)) return plan;
+
+  std::unique_lock lock(build_mutex_, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
+  if (auto plan = plans_.find_if(fits)) return plan;  // Another thread may have built it meanwhile.
+  auto plan = build_plan({*source_, weights_, *device_, optimize_, call, sizes});
+  const int64_t number = ++plans_built_;
+  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, 1)) weights_.drop_unused();
+  heap_->trim();  // Packing has freed the plain forms of the weights.
+  return plan;
+}
+
+std::shared_ptr<const Binding> Engine::binding_for(const std::shared_ptr<const Plan>& plan,
+                                                   const Binding* previous, const Shape& sizes) {
+  // A cached binding keeps its plan alive, so the address cannot come to mean another plan.
+  const Shape key = joined({std::bit_cast<int64_t>(plan.get())}, sizes);
+  if (auto binding = bindings_.find(key)) return binding;
+  auto binding = std::make_shared<const Binding>(plan, previous, sizes, *device_);
+  ++shapes_bound_;
+  // Many small bindings could otherwise keep any number of evicted plans alive.
+  const size_t plan_share = previous ? 0 : kBindingBytes / 1024;
+  if (!plan->is_probe) bindings_.insert(key, binding, binding->memory_bytes() + plan_share);
+  return binding;
+}
+
+}  // namespace infer

@@ -1,0 +1,178 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+
+#include "core/graph_ops.h"
+
+namespace infer {
+namespace {
+
+/// Two plans may round differently, and so disagree for ever about a size that hangs on a rounding.
+constexpr int kMostRestartsWithoutProgress = 16;
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) {
+    return reinterpret_cast<std::uintptr_t>(tensor.data());
+  };
+  return std::max(start(a), start(b)) <
+         std::min(start(a) + a.byte_size(), start(b) + b.byte_size());
+}
+
+}  // namespace
+
+NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::string> outputs,
+                           const NamedTensors& into) {
+  const Job job(engine_.heap(), &cancellation_);
+  // However the call ends, the caller's tensors are let go.
+  const auto let_go = [](Executor* self) {
+    self->call_.inputs.clear();
+    self->buffers_.clear();
+    self->outputs_.clear();
+  };
+  const std::unique_ptr<Executor, decltype(let_go)> cleanup(this);
+
+  engine_.checker().fill(inputs, outputs, call_);
+  check_destinations(into);
+  if (!fits_last_plan()) {
+    plan_ = engine_.plan_for(call_, call_.sizes);
+    plan_signature_ = call_.signature;
+  }
+  size_t most_sizes = 0;
+  for (int stalls = 0; !try_plan(plan_, into);) {
+    if (sizes_.size() <= most_sizes && ++stalls > kMostRestartsWithoutProgress) {
+      fail("a size that depends on data keeps changing between attempts to run the model");
+    }
+    most_sizes = std::max(most_sizes, sizes_.size());
+    plan_ = engine_.plan_for(call_, sizes_);
+  }
+  return collect_outputs();
+}
+
+void Executor::check_destinations(const NamedTensors& into) const {
+  for (const auto& [name, tensor] : into) {
+    const auto is_it = [&](int64_t number) {
+      return engine_.source().outputs()[number].name == name;
+    };
+    if (std::ranges::count_if(call_.wanted(), is_it) != 1)
+      fail("a tensor is given for ", quote(name), ", which is not one of this run's outputs");
+    const auto overlaps = [&](const Tensor& other) {
+      return &other != &tensor && overlap(other, tensor);
+    };
+    if (std::ranges::any_of(call_.inputs, overlaps) ||
+        std::ranges::any_of(into, overlaps, &NamedTensors::Entry::second)) {
+      fail("the tensor given for output ", quote(name), " overlaps another tensor of this run");
+    }
+  }
+}
+
+bool Executor::fits_last_plan() const {
+  if (!plan_ || plan_->is_probe || plan_signature_ != call_.signature) return false;
+  return is_bound(*plan_, 0, call_.sizes) || plan_->symbols->admit(call_.sizes);
+}
+
+bool Executor::is_bound(const Plan& plan, size_t stage, const Shape& sizes) const {
+  return stage < bindings_.size() && &bindings_[stage]->plan() == &plan &&
+         bindings_[stage]->values() == sizes;
+}
+
+bool Executor::try_plan(const std::shared_ptr<const Plan>& plan, const NamedTensors& into) {
+  const Device& device = engine_.device();
+  sizes_ = call_.sizes;
+  outputs_.resize(plan->output_shapes.size());
+  buffers_.assign(plan->slots.size(), nullptr);
+  for (const int slot : plan->input_slots)
+    buffers_[slot] = device.upload(call_.inputs[plan->slots[slot].index]);
+
+  for (size_t stage = 0; stage < plan->stages.size(); ++stage) {
+    const Binding& binding = bind_stage(plan, stage);
+    reserve_arena(binding);
+    make_fresh_tensors(binding, into);
+    run_steps(binding);
+    if (const auto& measured = binding.stage().measured) {
+      const size_t checked = sizes_.size();
+      const TensorType type{DType::I64, binding.sizes()(measured->layout.shape)};
+      Measure::read(device.download(resolve(binding.reference(*measured)), type), sizes_);
+      if (!plan->symbols->admit(sizes_, checked)) return false;
+    }
+  }
+  bindings_.resize(plan->stages.size());
+  return !plan->is_probe;
+}
+
+const Binding& Executor::bind_stage(const std::shared_ptr<const Plan>& plan, size_t stage) {
+  if (is_bound(*plan, stage, sizes_)) return *bindings_[stage];
+  bindings_.resize(stage);
+  return *bindings_.emplace_back(
+      engine_.binding_for(plan, stage > 0 ? bindings_.back().get() : nullptr, sizes_));
+}
+
+void Executor::reserve_arena(const Binding& binding) {
+  if (arena_ && arena_bytes_ >= binding.arena_bytes()) return;
+  const Device& device = engine_.device();
+  // Between calls nothing in it is live, so the old one can go first.
+  Buffer old = std::exchange(arena_, nullptr);
+  if (binding.stage_number() == 0) old.reset();
+  arena_ = device.allocate(binding.arena_bytes());
+  if (old)
+    device.write(device.download({old.get()}, {DType::U8, {int64_t(arena_bytes_)}}),
+                 {arena_.get()});
+  arena_bytes_ = binding.arena_bytes();
+}
+
+void Executor::make_fresh_tensors(const Binding& binding, const NamedTensors& into) {
+  const Plan& plan = binding.plan();
+  for (const int number : binding.stage().fresh_slots) {
+    const Slot& slot = plan.slots[number];
+    const bool is_output = slot.index >= 0;
+    Shape shape = binding.sizes()(is_output ? plan.output_shapes[slot.index] : slot.shape);
+    const Tensor* const given = is_output ? into.find(output_name(slot.index)) : nullptr;
+    if (given &&
+        (given->dtype() != slot.dtype || given->shape() != shape || !given->is_contiguous())) {
+      fail("output ", quote(output_name(slot.index)), " needs a contiguous tensor of ", slot.dtype,
+           " ", shape, ", but was given one of ", given->dtype(), " ", given->shape());
+    }
+    Tensor tensor = given ? *given : Tensor::uninitialized(slot.dtype, std::move(shape));
+    buffers_[number] = engine_.device().stand_in(tensor);
+    if (is_output) outputs_[slot.index] = {std::move(tensor), number};
+  }
+}
+
+Address Executor::resolve(const Reference& reference) const {
+  if (reference.base == Reference::kFixed) return reference.address;
+  return {(reference.base == Reference::kArena ? arena_ : buffers_[reference.base]).get(),
+          reference.address.offset};
+}
+
+void Executor::run_steps(const Binding& binding) {
+  for (const BoundStep& bound : binding.steps()) {
+    addresses_.clear();
+    for (const Reference& operand : bound.operands) addresses_.push_back(resolve(operand));
+    const auto start = observer_ ? Cancellation::Clock::now() : Cancellation::Clock::time_point();
+    cancellation_.throw_if_due();
+    launch(bound, addresses_);
+    if (!observer_) continue;
+    engine_.device().finish();
+    observer_(*bound.step,
+              std::chrono::duration<double>(Cancellation::Clock::now() - start).count());
+  }
+}
+
+const std::string& Executor::output_name(size_t index) const {
+  return engine_.source().outputs()[call_.wanted()[index]].name;
+}
+
+NamedTensors Executor::collect_outputs() {
+  std::vector<NamedTensors::Entry> named;
+  named.reserve(outputs_.size());
+  for (auto& [tensor, slot] : outputs_) {
+    if (buffers_[slot].get() != tensor.data()) {
+      tensor.assign(
+          engine_.device().download({buffers_[slot].get()}, {tensor.dtype(), tensor.shape()}));
+    }
+    named.emplace_back(output_name(named.size()), std::move(tensor));
+  }
+  engine_.device().finish();
+  return NamedTensors(std::move(named));
+}
+
+}  // namespace infer

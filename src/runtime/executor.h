@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/job.h"
+#include "runtime/engine.h"
+
+namespace infer {
+
+/// Runs calls of one engine, one at a time, in an arena that it keeps from call to call.
+class Executor {
+ public:
+  /// Called after each step, with the seconds that it took.
+  using Observer = std::function<void(const Step&, double)>;
+
+  explicit Executor(Engine& engine) : engine_(engine) {}
+
+  /// No `outputs` means all of them. An output named in `into` is written there.
+  NamedTensors run(const NamedTensors& inputs, std::span<const std::string> outputs,
+                   const NamedTensors& into);
+
+  Cancellation& cancellation() { return cancellation_; }
+  void observe(Observer observer) { observer_ = std::move(observer); }
+  /// The stages of the last call that succeeded.
+  const std::vector<std::shared_ptr<const Binding>>& bindings() const { return bindings_; }
+
+ private:
+  void check_destinations(const NamedTensors& into) const;
+  bool fits_last_plan() const;
+  bool is_bound(const Plan& plan, size_t stage, const Shape& sizes) const;
+  /// Returns false, with `sizes_` at the first values that the plan's guards refuse, if it fails.
+  bool try_plan(const std::shared_ptr<const Plan>& plan, const NamedTensors& into);
+  const Binding& bind_stage(const std::shared_ptr<const Plan>& plan, size_t stage);
+  void reserve_arena(const Binding& binding);
+  void make_fresh_tensors(const Binding& binding, const NamedTensors& into);
+  void run_steps(const Binding& binding);
+  Address resolve(const Reference& reference) const;
+  NamedTensors collect_outputs();
+  const std::string& output_name(size_t index) const;
+
+  Engine& engine_;
+  Cancellation cancellation_;
+  Observer observer_;
+  Buffer arena_;
+  size_t arena_bytes_ = 0;
+
+  // The last call's plan, which the next call most likely fits too.
+  std::shared_ptr<const Plan> plan_;
+  Shape plan_signature_;
+  std::vector<std::shared_ptr<const Binding>> bindings_;
+
+  // The call in progress. These are members so that their memory is reused.
+  Call call_;
+  Shape sizes_;
+  std::vector<Buffer> buffers_;                  // By slot, for inputs and fresh tensors.
+  std::vector<std::pair<Tensor, int>> outputs_;  // Each with its slot.
+  std::vector<Address> addresses_;
+};
+
+}  // namespace infer

@@ -1,0 +1,215 @@
+#include "runtime/lower.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/graph_ops.h"
+#include "core/job.h"
+#include "core/order.h"
+#include "ops/gather.h"
+#include "runtime/host_kernel.h"
+#include "runtime/step_order.h"
+
+namespace infer {
+namespace {
+
+using Kind = Slot::Kind;
+
+/// A constant's plain elements on a device.
+struct Uploaded final : WeightForm {
+  Uploaded(const Tensor& values, const Device& device)
+      : buffer(device.upload(values.contiguous())) {}
+
+  Buffer buffer;
+};
+
+/// Whether a copy through this layout reorders axes, and not only skips or repeats elements.
+bool is_transposed(const Layout& layout) {
+  Shape steps;
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    if (layout.shape[axis] != 1 && layout.strides[axis] != 0)
+      steps.push_back(std::abs(layout.strides[axis].hint()));
+  }
+  return !std::ranges::is_sorted(steps, std::greater{});
+}
+
+Dim bytes_of(Value value) {
+  return product(value.shape()) * static_cast<int64_t>(size_of(value.dtype()));
+}
+
+class Lowering {
+ public:
+  Lowering(const Device& device, Plan& plan) : device_(device), plan_(plan) {
+    plan.stages.emplace_back();
+  }
+
+  void add(const Node& node) {
+    if (node.op.as<Const>()) return;
+    if (const auto* input = node.op.as<Input>()) {
+      plan_.input_slots.push_back(add_slot(Kind::Input, node.outputs[0], input->index));
+      operands_[node.output()] = whole(plan_.input_slots.back());
+    } else if (const auto* output = node.op.as<Output>()) {
+      add_output(node.inputs[0], output->index);
+    } else if (node.op.as<Measure>()) {
+      plan_.stages.back().measured = contiguous(node.inputs[0]);
+      plan_.stages.emplace_back();
+    } else if (node.op.is_view()) {
+      add_view(node);
+    } else {
+      add_compute(node);
+    }
+  }
+
+  void finish() {
+    for (const auto& [slot, stage] : slot_stages_) {
+      if (plan_.slots[slot].kind == Kind::Fresh) plan_.stages[stage].fresh_slots.push_back(slot);
+    }
+    if (plan_.is_probe) plan_.stages.pop_back();
+    order_steps(plan_);
+  }
+
+ private:
+  int add_slot(Kind kind, const Fact& fact, int index = -1) {
+    if (kind == Kind::Arena && !is_plain(fact.dtype)) kind = Kind::Fresh;
+    plan_.slots.push_back({kind, fact.dtype, fact.shape, index});
+    return static_cast<int>(plan_.slots.size()) - 1;
+  }
+
+  Operand whole(int slot) const { return {slot, Layout::row_major(plan_.slots[slot].shape)}; }
+
+  bool is_invariant(const Operand& operand) const {
+    if (operand.slot == Operand::kHeld) return true;
+    const Kind kind = plan_.slots[operand.slot].kind;
+    return kind == Kind::Constant || kind == Kind::Hoisted;
+  }
+
+  Layout layout_of(Value value) const {
+    return value.constant() ? Layout::of(value.constant()->view) : operands_.at(value).layout;
+  }
+
+  int upload(const Constant& constant) {
+    const auto uploaded = constant.form<Uploaded>("uploaded", device_);
+    plan_.weights.push_back(constant.weight);
+    const int slot =
+        add_slot(Kind::Constant, {constant.weight->dtype(), to_dims(constant.view.shape)});
+    plan_.slots[slot].constant = uploaded->buffer;
+    return slot;
+  }
+
+  /// The value as it lies, whatever its strides.
+  Operand operand(Value value) {
+    const auto& constant = value.constant();
+    if (!constant) return operands_.at(value);
+    return {upload({constant->weight, {{constant->weight->size()}, {1}}}), layout_of(value)};
+  }
+
+  Operand contiguous(Value value) {
+    if (layout_of(value).is_contiguous()) return operand(value);
+    if (value.constant()) return whole(upload(*value.constant()));
+    const auto [copy, is_new] = copies_.try_emplace(value);
+    if (is_new) {
+      const Kind kind = is_invariant(operands_.at(value)) ? Kind::Hoisted : Kind::Arena;
+      copy->second = whole(add_copy(value, add_slot(kind, value.fact())));
+    }
+    return copy->second;
+  }
+
+  int add_copy(Value value, int slot) {
+    const Operand source = operand(value);
+    add_step({.name = value.node().name,
+              .op = is_transposed(source.layout) ? "Transpose" : Copy::kName,
+              .kernel = device_.compile(Copy{}, {&value, 1}),
+              .inputs = {source},
+              .outputs = {slot},
+              .bytes_read = bytes_of(value)});
+    return slot;
+  }
+
+  void add_step(Step step) {
+    const auto is_empty = [&](int slot) { return product(plan_.slots[slot].shape) == 0; };
+    Stage& stage = plan_.stages.back();
+    for (const int slot : step.outputs) slot_stages_[slot] = plan_.stages.size() - 1;
+    if (std::ranges::all_of(step.outputs, is_empty)) return;
+    (plan_.slots[step.outputs[0]].kind == Kind::Hoisted ? stage.hoisted : stage.steps)
+        .push_back(std::move(step));
+  }
+
+  void add_view(const Node& node) {
+    Operand source = operand(node.inputs[0]);
+    auto layout = node.op.view(source.layout);
+    if (!layout) {
+      source = contiguous(node.inputs[0]);
+      layout = node.op.view(source.layout);
+    }
+    // The fact's sizes, which kernels were chosen by, may be spelled more simply than the op's.
+    operands_[node.output()] = {
+        source.slot, {node.outputs[0].shape, layout.value().strides, layout.value().offset}};
+  }
+
+  void add_compute(const Node& node) {
+    const bool has_kernel = device_.accepts(node.op, node.inputs);
+    Step step{.name = node.name,
+              .op = node.op.name(),
+              .kernel = has_kernel ? device_.compile(node.op, node.inputs)
+                                   : make_host_kernel(device_, node),
+              .flops = node.op.flops(node.inputs, node.outputs)};
+    for (int index = 0; index < std::ssize(node.inputs); ++index) {
+      const Value input = node.inputs[index];
+      const Layout layout = layout_of(input);
+      if (step.kernel->holds(index)) {
+        plan_.weights.push_back(input.constant().value().weight);
+        step.inputs.push_back({Operand::kHeld, layout});
+      } else {
+        step.inputs.push_back(step.kernel->reads(index, layout) ? operand(input)
+                                                                : contiguous(input));
+      }
+      step.bytes_read = step.bytes_read + bytes_of(input);
+    }
+    if (node.op.as<Gather>()) step.bytes_read = bytes_of(node.output()) + bytes_of(node.inputs[1]);
+    const bool is_hoisted =
+        std::ranges::all_of(step.inputs, [&](const Operand& o) { return is_invariant(o); });
+    for (int index = 0; index < std::ssize(node.outputs); ++index) {
+      step.outputs.push_back(
+          add_slot(is_hoisted ? Kind::Hoisted : Kind::Arena, node.outputs[index]));
+      operands_[node.output(index)] = whole(step.outputs.back());
+    }
+    add_step(std::move(step));
+  }
+
+  /// A step writes straight into an output, if the output is the whole of what it writes.
+  void add_output(Value value, int index) {
+    plan_.output_shapes.push_back(value.shape());
+    if (!value.constant()) {
+      const auto& [number, layout] = operands_.at(value);
+      Slot& slot = plan_.slots[number];
+      if (slot.kind == Kind::Arena && layout.is_contiguous() &&
+          product(slot.shape) == product(layout.shape) &&
+          slot_stages_.at(number) == plan_.stages.size() - 1) {
+        slot.kind = Kind::Fresh;
+        slot.index = index;
+        return;
+      }
+    }
+    add_copy(value, add_slot(Kind::Fresh, value.fact(), index));
+  }
+
+  const Device& device_;
+  Plan& plan_;
+  std::unordered_map<Value, Operand, ValueHash> operands_;
+  std::unordered_map<Value, Operand, ValueHash> copies_;
+  std::map<int, size_t> slot_stages_;
+};
+
+}  // namespace
+
+void lower(std::span<const Node* const> roots, const Device& device, Plan& plan) {
+  Lowering lowering(device, plan);
+  for (const Node* node : evaluation_order(roots)) {
+    poll_cancellation();
+    at_place([&] { return cat(node->op.name(), " ", quote(node->name)); },
+             [&] { lowering.add(*node); });
+  }
+  lowering.finish();
+}
+
+}  // namespace infer

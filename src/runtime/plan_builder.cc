@@ -1,0 +1,72 @@
+#include "runtime/plan_builder.h"
+
+#include "core/graph_ops.h"
+#include "optim/optimize.h"
+#include "runtime/lower.h"
+
+namespace infer {
+namespace {
+
+Values add_inputs(Graph& graph, const Source& source, const Call& call) {
+  Values inputs(source.inputs().size());
+  for (int index = 0; index < std::ssize(inputs); ++index) {
+    if (!call.has_input(index)) continue;
+    const Port& port = source.inputs()[index];
+    Fact fact{port.dtype};
+    for (const int64_t size : call.inputs[index].shape()) {
+      const int axis = fact.rank();
+      fact.shape.push_back(is_open_axis(port, axis)
+                               ? graph.symbols().add(cat(port.name, ".shape[", axis, "]"), size)
+                               : size);
+    }
+    graph.set_name(port.name);
+    inputs[index] = graph.add_input(index, std::move(fact));
+  }
+  return inputs;
+}
+
+/// The error with the shapes that led to it, since the node that it names may be far from them.
+Error with_input_shapes(const Error& error, const Source& source, const Call& call) {
+  constexpr size_t kMostListed = 6;
+  std::vector<std::string> shapes;
+  for (size_t index = 0; index < call.inputs.size() && shapes.size() < kMostListed; ++index) {
+    if (call.has_input(index))
+      shapes.push_back(cat(quote(source.inputs()[index].name), " ", call.inputs[index].shape()));
+  }
+  if (error.kind() != Error::Kind::Invalid || shapes.empty()) return error;
+  return Error(cat(error.what(), " (with the inputs ", join(shapes, ", "), ")"));
+}
+
+/// The measurements up to the one whose symbols were the first to be guessed.
+std::vector<const Node*> probe_roots(const Graph& graph) {
+  std::vector<const Node*> roots = graph.roots();
+  std::erase_if(roots, [&](const Node* root) {
+    const auto* measure = root->op.as<Measure>();
+    return !measure || measure->first_symbol > graph.first_guess;
+  });
+  return roots;
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> build_plan(const PlanRequest& request) {
+  const auto& [source, weights, device, optimizes, call, sizes] = request;
+  auto plan = std::make_shared<Plan>();
+  plan->symbols = std::make_unique<Symbols>();
+  Graph graph(*plan->symbols, weights);
+  graph.occasion = {call.inputs, sizes};
+  try {
+    const std::vector<int> wanted(call.wanted().begin(), call.wanted().end());
+    for (const Value& output : source.build(graph, add_inputs(graph, source, call), wanted))
+      graph.add_output(output);
+  } catch (const Error& error) {
+    if (!graph.first_guess || error.kind() == Error::Kind::Cancelled)
+      throw with_input_shapes(error, source, call);
+    plan->is_probe = true;
+  }
+  plan->log = optimizes ? optimize(graph, device) : legalize(graph, device);
+  lower(plan->is_probe ? probe_roots(graph) : graph.roots(), device, *plan);
+  return plan;
+}
+
+}  // namespace infer
