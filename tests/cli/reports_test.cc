@@ -85,9 +85,13 @@ TEST_F(InspectCommand, ShowsThePlan) {
 }
 
 TEST_F(InspectCommand, ListsRewritesUnlessTheyAreOff) {
-  EXPECT_FALSE(infer_json({"inspect", digits, "--why"}).at("patches").empty());
+  EXPECT_THAT(infer_json({"inspect", digits, "--why"}).at("patches").dump(), HasSubstr("fuse-"));
   EXPECT_THAT(infer({"inspect", digits, "--why"}).out, HasSubstr("rewrites made:\n"));
-  EXPECT_TRUE(infer_json({"inspect", digits, "--why", "--no-optimize"}).at("patches").empty());
+  // The device still needs operators in the forms that its kernels take.
+  const json plain = infer_json({"inspect", digits, "--why", "--no-optimize"});
+  for (const std::string patch : plain.at("patches")) {
+    EXPECT_THAT(patch, testing::StartsWith("prefer-"));
+  }
 }
 
 TEST_F(InspectCommand, WritesGraphviz) {

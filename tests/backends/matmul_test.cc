@@ -1,0 +1,126 @@
+#include "ops/matmul.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "ops/elementwise.h"
+#include "ops/views.h"
+#include "support/kernels.h"
+
+namespace infer::test {
+namespace {
+
+using testing::SizeIs;
+
+Value product_of_inputs(Inputs x) { return matmul(x[0], x[1]); }
+
+TEST(MatMulKernel, CoversEveryEdgeOfATile) {
+  for (const int64_t rows : {1, 2, 5, 6, 7, 8, 9, 13, 50}) {
+    for (const int64_t columns : {1, 3, 8, 15, 16, 17, 33, 48, 64, 65, 131}) {
+      const int64_t depth = 1 + (rows * 7 + columns) % 19;
+      expect_kernels_match_reference(
+          [&](Inputs x) {
+            return Values{matmul(x[0], weight(x[0], {depth, columns})), matmul(x[0], x[1])};
+          },
+          {random_floats({rows, depth}), random_floats({depth, columns}, 2)});
+    }
+  }
+}
+
+TEST(MatMulKernel, SplitsDeepTallAndWideProducts) {
+  for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{
+           {7, 4500, 70}, {1700, 9, 20}, {1, 300, 1100}, {101, 400, 390}}) {
+    // A sum that is split must still go through its epilogue just once.
+    expect_kernels_match_reference(
+        [&](Inputs x) { return matmul(x[0], weight(x[0], {depth, columns})) * 0.5 + x[1]; },
+        {random_floats({rows, depth}), random_floats({rows, columns}, 2)}, {.absolute = 1e-4});
+  }
+}
+
+TEST(MatMulKernel, BroadcastsBatches) {
+  for (const auto& [left, right] :
+       std::vector<std::pair<Shape, Shape>>{{{2, 3, 5, 7}, {2, 3, 7, 19}},
+                                            {{2, 1, 5, 7}, {1, 3, 7, 19}},
+                                            {{5, 7}, {4, 7, 2}},
+                                            {{4, 5, 7}, {7, 2}},
+                                            {{7}, {3, 7, 4}},
+                                            {{3, 4, 7}, {7}},
+                                            {{7}, {7}},
+                                            {{40, 33, 31}, {40, 31, 35}}}) {
+    expect_kernels_match_reference(product_of_inputs,
+                                   {random_floats(left), random_floats(right, 2)});
+    expect_kernels_match_reference([&](Inputs x) { return matmul(x[0], weight(x[0], right)); },
+                                   {random_floats(left)});
+  }
+}
+
+TEST(MatMulKernel, ReadsViews) {
+  const std::vector<Value (*)(Value)> views{
+      transpose_matrices,
+      [](Value x) { return move_axis(x, 0, 1); },
+      [](Value x) { return move_axis(x, 0, 2); },
+      [](Value x) { return slice(x, 1, 17, 18, -1); },
+      [](Value x) { return slice(x, 2, 17, 18, -1); },
+      [](Value x) { return broadcast_to(slice(x, 1, 3, 1), x.shape()); },
+      [](Value x) { return broadcast_to(slice(x, 2, 3, 1), x.shape()); },
+  };
+  const Shape cube{18, 18, 18};
+  for (const auto view : views) {
+    expect_kernels_match_reference(
+        [&](Inputs x) {
+          return Values{matmul(view(x[0]), x[1]), matmul(x[0], view(x[1])),
+                        matmul(x[0], slice(view(weight(x[0], cube)), 0, 2, 1))};
+        },
+        {random_floats(cube), random_floats(cube, 2)});
+  }
+}
+
+TEST(MatMulKernel, RunsAnEpilogueWithOperandsOfEveryShapeInOneStep) {
+  const std::vector<Value (*)(Value, Value)> epilogues{
+      [](Value y, Value z) { return clamp(y * z + z, -0.5, 1); },
+      [](Value y, Value z) { return apply(Fn::HardSwish, {y + z}); },
+      [](Value y, Value z) { return apply(Fn::Gelu, {y + z}) * z; },
+      [](Value y, Value z) { return z - y; },
+      [](Value y, Value z) { return (y + z) * y; },
+      [](Value y, Value z) { return apply(Fn::Max, {y, z}) + z; },
+      [](Value y, Value z) { return apply(Fn::Prelu, {y * 2, z}) / 3; },
+  };
+  for (const auto epilogue : epilogues) {
+    for (const Shape& operand : std::vector<Shape>{{}, {83}, {2, 11, 1}, {2, 11, 83}}) {
+      EXPECT_THAT(expect_kernels_match_reference(
+                      [&](Inputs x) { return epilogue(matmul(x[0], weight(x[0], {9, 83})), x[1]); },
+                      {random_floats({2, 11, 9}), random_floats(operand, 2)}),
+                  SizeIs(1));
+    }
+  }
+}
+
+TEST(MatMulKernel, AddsOperandsThatVaryAlongSomeOfTheRows) {
+  for (const Shape& operand : std::vector<Shape>{{3, 1, 5}, {1, 3, 5}, {3, 1, 1}, {2, 3, 3, 5}}) {
+    expect_kernels_match_reference(
+        [](Inputs x) { return matmul(x[0], weight(x[0], {4, 5})) + x[1]; },
+        {random_floats({3, 3, 4}), random_floats(operand, 2)});
+  }
+}
+
+TEST(MatMulKernel, KeepsNaNAndInfinityThroughAnActivation) {
+  const Tensor left = with_element(with_element(random_floats({9, 6}), 7, NAN), -1, INFINITY);
+  for (const Fn bound : {Fn::Max, Fn::Min}) {
+    expect_kernels_match_reference(
+        [&](Inputs x) {
+          return Values{apply(bound, matmul(x[0], weight(x[0], {6, 21})), 0),
+                        apply(bound, matmul(x[0], weight(x[0], {6, 22})), NAN)};
+        },
+        {left});
+  }
+}
+
+TEST(MatMulKernel, GivesZerosForAnEmptyDepth) {
+  const Tensors inputs{random_floats({3, 0}), random_floats({0, 4})};
+  EXPECT_TRUE(is_close(Runner(product_of_inputs, inputs).run(inputs)[0],
+                       Tensor::zeros(DType::F32, {3, 4}), kExact));
+}
+
+}  // namespace
+}  // namespace infer::test

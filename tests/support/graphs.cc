@@ -1,0 +1,114 @@
+#include "support/graphs.h"
+
+#include "backends/registry.h"
+#include "core/interpreter.h"
+#include "core/source.h"
+#include "core/symbols.h"
+#include "runtime/executor.h"
+
+namespace infer::test {
+namespace {
+
+/// The wiring on inputs of fixed sizes.
+struct FixedGraph {
+  FixedGraph(const Wiring& wiring, const Tensors& inputs) {
+    graph.occasion.inputs = inputs;
+    Values sources;
+    for (const Tensor& input : inputs) {
+      sources.push_back(graph.add_input(static_cast<int>(sources.size()),
+                                        {input.dtype(), to_dims(input.shape())}));
+    }
+    outputs = wiring(sources);
+  }
+
+  Symbols symbols;
+  WeightStore weights;
+  Graph graph{symbols, weights};
+  Values outputs;
+};
+
+class WiredSource final : public Source {
+ public:
+  WiredSource(Wiring wiring, const Tensors& examples) : wiring_(std::move(wiring)) {
+    for (const Tensor& input : examples) inputs_.push_back({cat(inputs_.size()), input.dtype()});
+    const FixedGraph example(wiring_, examples);
+    for (const Value& output : example.outputs) {
+      outputs_.push_back({cat(outputs_.size()), output.dtype()});
+    }
+  }
+
+  const std::vector<Port>& inputs() const override { return inputs_; }
+  const std::vector<Port>& outputs() const override { return outputs_; }
+  const Metadata& metadata() const override { return metadata_; }
+  Values build(Graph& /*graph*/, Inputs inputs, std::span<const int> /*wanted*/) const override {
+    return wiring_(inputs);
+  }
+
+ private:
+  Wiring wiring_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  Metadata metadata_;
+};
+
+NamedTensors numbered(const Tensors& tensors) {
+  NamedTensors named;
+  for (const Tensor& tensor : tensors) named.set(cat(named.size()), tensor);
+  return named;
+}
+
+template <class Describe>
+std::vector<std::string> describe_steps(const Plan& plan, const Describe& describe) {
+  std::vector<std::string> words;
+  for (const Stage& stage : plan.stages) {
+    for (const Step& step : stage.steps) words.emplace_back(describe(step));
+  }
+  return words;
+}
+
+}  // namespace
+
+Value constant(Value neighbour, const Tensor& values) {
+  return neighbour.graph().add_constant(values.clone());
+}
+
+Value weight(Value neighbour, const Shape& shape, unsigned seed) {
+  return neighbour.graph().add_constant(random_floats(shape, seed));
+}
+
+Tensors reference(const Wiring& wiring, const Tensors& inputs) {
+  const FixedGraph fixed(wiring, inputs);
+  return interpret(fixed.outputs, inputs, fixed.symbols.hints());
+}
+
+Runner::Runner(const Wiring& wiring, const Tensors& examples, RunnerOptions options)
+    : engine_(std::make_unique<Engine>(
+          options.device ? std::move(options.device) : open_device("cpu", options.threads), 0,
+          options.optimize,
+          [&](WeightStore&) { return std::make_unique<WiredSource>(wiring, examples); })),
+      executor_(std::make_unique<Executor>(*engine_)) {}
+
+Runner::~Runner() = default;
+
+Tensors Runner::run(const Tensors& inputs, const Tensors& outputs) {
+  Tensors results;
+  for (const auto& [name, tensor] : executor_->run(numbered(inputs), {}, numbered(outputs))) {
+    results.push_back(tensor);
+  }
+  return results;
+}
+
+const Plan& Runner::plan() const { return executor_->bindings().back()->plan(); }
+
+std::vector<std::string> Runner::steps() const {
+  return describe_steps(plan(), [](const Step& step) { return step.op; });
+}
+
+std::vector<std::string> Runner::kernels() const {
+  return describe_steps(plan(), [](const Step& step) { return step.kernel->name(); });
+}
+
+std::vector<std::string> Runner::patches() const { return plan().log.patches; }
+std::set<std::string> Runner::declined() const { return plan().log.declined; }
+
+}  // namespace infer::test
