@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/element_type.h"
+
 namespace infer {
 namespace {
 
@@ -16,21 +18,11 @@ void copy_run(int64_t count, T* to, int64_t to_step, const T* from, int64_t from
   }
 }
 
-/// Stands for any element of this size, whatever its type.
-template <size_t kBytes>
-using Bytes = std::array<unsigned char, kBytes>;
-
 /// Calls `work(to, from)` with pointers to a type that can be copied in place of `dtype`.
 template <class Work>
 void with_copyable(DType dtype, void* to, const void* from, const Work& work) {
-  const auto as = [&]<class T>(T*) { work(static_cast<T*>(to), static_cast<const T*>(from)); };
-  if (dtype == DType::String) return as(static_cast<std::string*>(nullptr));
-  switch (size_of(dtype)) {
-    case 1: return as(static_cast<Bytes<1>*>(nullptr));
-    case 2: return as(static_cast<Bytes<2>*>(nullptr));
-    case 4: return as(static_cast<Bytes<4>*>(nullptr));
-    default: return as(static_cast<Bytes<8>*>(nullptr));
-  }
+  with_copyable_type(
+      dtype, [&]<class T>(const T&) { work(static_cast<T*>(to), static_cast<const T*>(from)); });
 }
 
 }  // namespace

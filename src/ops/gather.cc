@@ -27,8 +27,13 @@ void Gather::evaluate(const Evaluation& call) const {
   }
 }
 
-Value gather(Value x, Value indices, int axis) {
+Value as_indices(Value indices) {
   if (!is_integer(indices.dtype())) fail("indices must be integers, not ", indices.dtype());
+  return cast(indices, DType::I64);
+}
+
+Value gather(Value x, Value indices, int axis) {
+  indices = as_indices(indices);
   const Gather op{normalize_axis(axis, x.rank())};
   if (const auto& known = indices.fact().elements; known && known->size() == 1) {
     const Dim index = known->front();
@@ -36,7 +41,7 @@ Value gather(Value x, Value indices, int axis) {
     checked_index(index.hint(), x.size(op.axis).hint());
     return reshape(slice(x, op.axis, position, 1), op.infer(Values{x, indices})[0].shape);
   }
-  return wire(op, {x, cast(indices, DType::I64)});
+  return wire(op, {x, indices});
 }
 
 }  // namespace infer

@@ -24,6 +24,9 @@ inline int64_t checked_index(int64_t index, int64_t length) {
   return index < 0 ? index + length : index;
 }
 
+/// Integers of any type, as int64.
+Value as_indices(Value indices);
+
 /// Takes any integer indices. A single known index becomes a view.
 Value gather(Value x, Value indices, int axis);
 

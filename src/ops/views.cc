@@ -99,6 +99,8 @@ Value slice(Value x, int axis, Dim start, Dim count, int64_t step) {
   return wire(Slice{axis, start, count, step}, {x});
 }
 
+Value reverse(Value x, int axis) { return slice(x, axis, x.size(axis) - 1, x.size(axis), -1); }
+
 Value broadcast_to(Value x, const Dims& shape) {
   x = with_rank(x, static_cast<int>(shape.size()));
   return shape == x.shape() ? x : wire(Broadcast{shape}, {x});

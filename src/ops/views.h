@@ -54,6 +54,7 @@ Value reshape(Value x, Dims shape);
 Value transpose(Value x, const Permutation& order);
 Value move_axis(Value x, int from, int to);
 Value slice(Value x, int axis, Dim start, Dim count, int64_t step = 1);
+Value reverse(Value x, int axis);
 /// Adds leading axes if `shape` has more.
 Value broadcast_to(Value x, const Dims& shape);
 /// Adds leading axes of size 1 until there are `rank`.

@@ -5,8 +5,8 @@ namespace {
 
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
-    &kElementwise, &kMatMul,  &kSlidingWindow, &kConv,   &kOneDnnConv, &kAttention,
-    &kLayerNorm,   &kSoftmax, &kReduce,        &kResize, &kConcat,     &kGather,
+    &kElementwise, &kMatMul, &kSlidingWindow, &kConv,   &kOneDnnConv, &kAttention, &kLayerNorm,
+    &kSoftmax,     &kReduce, &kResize,        &kConcat, &kGather,     &kThreaded,
 };
 
 }  // namespace

@@ -54,5 +54,6 @@ extern const KernelType kReduce;
 extern const KernelType kResize;
 extern const KernelType kSlidingWindow;
 extern const KernelType kSoftmax;
+extern const KernelType kThreaded;
 
 }  // namespace infer::cpu

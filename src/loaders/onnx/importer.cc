@@ -60,8 +60,21 @@ std::optional<Ints> Importer::integers(std::string_view name, int index) const {
   return values;
 }
 
+std::optional<std::vector<int>> Importer::axes(std::string_view name, int index) const {
+  const auto given = integers(name, index);
+  if (!given) return std::nullopt;
+  std::vector<int> axes;
+  for (const int64_t axis : *given) axes.push_back(normalize_axis(axis, input(0).rank()));
+  return axes;
+}
+
 Values Importer::inline_graph(std::string_view name, Inputs arguments) const {
   return scope_.inline_graph(*get<std::shared_ptr<GraphDef>>(name), arguments);
+}
+
+Dim measure_one(Value value) {
+  if (product(value.shape()) != 1) fail("one integer was expected, not ", value.fact());
+  return measure(value)[0];
 }
 
 std::vector<double> pinned_numbers(Value value) {

@@ -79,6 +79,8 @@ class Importer {
   std::optional<Dims> dims(std::string_view name, int index) const;
   /// The same for integers that must be constants, such as axes.
   std::optional<Ints> integers(std::string_view name, int index) const;
+  /// The same for axes of the first input, which come back counted from the front.
+  std::optional<std::vector<int>> axes(std::string_view name, int index) const;
 
   /// Wires a graph attribute into this graph, and returns its outputs.
   Values inline_graph(std::string_view name, Inputs arguments) const;
@@ -99,5 +101,7 @@ class Importer {
 
 /// The numbers in a small tensor that decides a shape or a setting.
 std::vector<double> pinned_numbers(Value value);
+/// The one integer in a tensor that decides a size or a setting.
+Dim measure_one(Value value);
 
 }  // namespace infer::onnx

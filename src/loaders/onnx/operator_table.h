@@ -16,21 +16,27 @@ struct Operator {
 
 using Operators = std::vector<Operator>;
 
-constexpr int kOldestOpset = 7;
+constexpr int kOldestOpset = 6;
 constexpr int kNewestOpset = 27;
 
 /// Null if there is no such operator.
 const Operator* find_operator(std::string_view domain, std::string_view name);
 
 // Each of these is a file in `operators/`.
+Operators activation_operators();
+Operators bit_operators();
 Operators control_operators();
 Operators elementwise_operators();
 Operators generator_operators();
 Operators indexing_operators();
+Operators mask_operators();
 Operators matrix_operators();
 Operators normalization_operators();
+Operators padding_operators();
 Operators reduction_operators();
 Operators resize_operators();
+Operators scattering_operators();
+Operators selection_operators();
 Operators shape_operators();
 Operators window_operators();
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "loaders/onnx/operator_table.h"
+#include "ops/checks.h"
 #include "ops/views.h"
 
 namespace infer::onnx {
@@ -13,14 +14,24 @@ Values unary(Importer& in) {
   return {apply(kFn, {in.input(0)})};
 }
 
+/// Before opset 7, the second input's axes could start at any axis of the first.
+Value second_operand(const Importer& in, std::optional<int64_t> old_axis) {
+  const Value b = in.input(1);
+  if (in.opset() >= 7 || !old_axis) return b;
+  const int rank = in.input(0).rank();
+  Dims shape = b.shape();
+  shape.resize(std::max(rank - normalize_axis(*old_axis, rank), b.rank()), 1);
+  return reshape(b, shape);
+}
+
 template <Fn kFn>
 Values binary(Importer& in) {
-  return {apply(kFn, {in.input(0), in.input(1)})};
+  return {apply(kFn, {in.input(0), second_operand(in, in.find<int64_t>("axis"))})};
 }
 
 template <Fn kFn>
 Values swapped(Importer& in) {
-  return {apply(kFn, {in.input(1), in.input(0)})};
+  return {apply(kFn, {second_operand(in, in.find<int64_t>("axis")), in.input(0)})};
 }
 
 template <Fn kFn>
@@ -40,19 +51,25 @@ Values where_(Importer& in) { return {where(in.input(0), in.input(1), in.input(2
 
 Values pow(Importer& in) {
   const Value base = in.input(0);
-  const Value exponent = in.input(1);
+  const Value exponent = second_operand(in, in.find<int64_t>("axis"));
   const bool is_narrowing = is_integer(base.dtype()) && is_float(exponent.dtype());
   const DType common = is_narrowing ? DType::F64 : base.dtype();
   return {cast(apply(Fn::Pow, {cast(base, common), cast(exponent, common)}), base.dtype())};
 }
 
+Values cast_to(const Importer& in, DType to) {
+  if (to == DType::String || (is_float(to) && to < DType::BF16))
+    unsupported("casting to ", to, " is not supported");
+  return {cast(in.input(0), to)};
+}
+
 Values cast_(Importer& in) {
   const auto to = in.dtype("to");
   if (!to) fail("the attribute \"to\" is missing");
-  if (*to == DType::String || (is_float(*to) && *to < DType::BF16))
-    unsupported("casting to ", *to, " is not supported");
-  return {cast(in.input(0), *to)};
+  return cast_to(in, *to);
 }
+
+Values cast_like(Importer& in) { return cast_to(in, in.input(1).dtype()); }
 
 Values clip(Importer& in) {
   Value x = in.input(0);
@@ -79,6 +96,21 @@ Values gelu(Importer& in) {
   return {apply(fn, {in.input(0)})};
 }
 
+Values prelu(Importer& in) {
+  const Value x = in.input(0);
+  return {apply(Fn::Prelu, {x, second_operand(in, x.rank() > 1 ? 1 : std::optional<int64_t>())})};
+}
+
+Values is_inf(Importer& in) {
+  require_float(in.input(0));
+  const Value x = at_least_f32(in.input(0));
+  const bool negative = in.flag("detect_negative", true);
+  const bool positive = in.flag("detect_positive", true);
+  if (!negative && !positive) return {broadcast_to(in.constant(Tensor::scalar(false)), x.shape())};
+  const Value tested = !negative ? x : !positive ? -x : apply(Fn::Abs, {x});
+  return {apply(Fn::Equal, tested, std::numeric_limits<double>::infinity())};
+}
+
 }  // namespace
 
 Operators elementwise_operators() {
@@ -93,6 +125,7 @@ Operators elementwise_operators() {
       {"Atan", 7, unary<Fn::Atan>},
       {"Atanh", 9, unary<Fn::Atanh>},
       {"Cast", 1, cast_},
+      {"CastLike", 15, cast_like},
       {"Ceil", 1, unary<Fn::Ceil>},
       {"Clip", 1, clip},
       {"Cos", 7, unary<Fn::Cos>},
@@ -107,6 +140,7 @@ Operators elementwise_operators() {
       {"GreaterOrEqual", 12, swapped<Fn::LessOrEqual>},
       {"HardSigmoid", 1, hard_sigmoid},
       {"HardSwish", 14, unary<Fn::HardSwish>},
+      {"IsInf", 10, is_inf},
       {"IsNaN", 9, unary<Fn::IsNaN>},
       {"LeakyRelu", 1, leaky_relu},
       {"Less", 1, binary<Fn::Less>},
@@ -121,7 +155,7 @@ Operators elementwise_operators() {
       {"Not", 1, unary<Fn::Not>},
       {"Or", 1, binary<Fn::Or>},
       {"Pow", 1, pow},
-      {"PRelu", 1, binary<Fn::Prelu>},
+      {"PRelu", 1, prelu},
       {"Reciprocal", 1, reciprocal},
       {"Relu", 1, relu},
       {"Round", 11, unary<Fn::Round>},

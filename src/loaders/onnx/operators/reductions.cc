@@ -2,7 +2,9 @@
 
 #include "loaders/onnx/operator_table.h"
 #include "ops/checks.h"
+#include "ops/cumulate.h"
 #include "ops/elementwise.h"
+#include "ops/pad.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
 
@@ -15,9 +17,7 @@ using Reducer = Value (*)(Value, const Axes&);
 template <Reducer kReducer>
 Values reduction(Importer& in) {
   const Value x = in.input(0);
-  Axes axes;
-  for (const int64_t axis : in.integers("axes", 1).value_or(Ints{}))
-    axes.push_back(normalize_axis(axis, x.rank()));
+  Axes axes = in.axes("axes", 1).value_or(Axes{});
   if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = axis_range(0, x.rank());
   const Value result = kReducer(x, axes);
   if (in.flag("keepdims", true)) return {result};
@@ -57,11 +57,34 @@ Values global_pool(Importer& in) {
   return {reduce(kKind, in.input(0), axis_range(2, in.input(0).rank()))};
 }
 
+Values global_lp_pool(Importer& in) {
+  const Value x = in.input(0);
+  const auto p = static_cast<double>(in.integer("p", 2));
+  const Value powers = apply(Fn::Pow, apply(Fn::Abs, {at_least_f32(x)}), p);
+  const Value sums = reduce(Reduction::Sum, powers, axis_range(2, x.rank()));
+  return {cast(apply(Fn::Pow, sums, 1 / p), x.dtype())};
+}
+
+template <Reduction kKind>
+Values cumulative(Importer& in) {
+  Value x = in.input(0);
+  const int axis = normalize_axis(ask_value(measure_one(in.input(1))), x.rank());
+  if (in.flag("reverse")) x = reverse(x, axis);
+  if (in.flag("exclusive")) {
+    x = pad_axis(x, axis, 1, -1, scalar_like(x, kKind == Reduction::Sum ? 0 : 1));
+  }
+  const Value y = cumulate(kKind, x, axis);
+  return {in.flag("reverse") ? reverse(y, axis) : y};
+}
+
 }  // namespace
 
 Operators reduction_operators() {
   return {
+      {"CumProd", 26, cumulative<Reduction::Product>},
+      {"CumSum", 11, cumulative<Reduction::Sum>},
       {"GlobalAveragePool", 1, global_pool<Reduction::Mean>},
+      {"GlobalLpPool", 2, global_lp_pool},
       {"GlobalMaxPool", 1, global_pool<Reduction::Max>},
       {"ReduceL1", 1, reduction<l1>},
       {"ReduceL2", 1, reduction<in_floats<l2>>},

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ops/ranges.h"
+
+namespace infer {
+
+/// The `count` largest or smallest elements along an axis, best first, and their int64 indices.
+/// Of equal elements the earlier comes first. A NaN counts as larger than any number.
+struct TopK {
+  static constexpr std::string_view kName = "TopK";
+  auto fields() const { return std::tie(axis, count, largest); }
+  Facts infer(Inputs inputs) const;
+  void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  std::optional<Op> permuted(const Permutation& change) const {
+    return TopK{change.position_of(axis), count, largest};
+  }
+
+  int axis;
+  Dim count;
+  bool largest = true;
+};
+
+/// The int64 index of the first NaN along an axis, or else of the first largest or smallest
+/// element. The axis stays, with size 1.
+struct ArgExtreme {
+  static constexpr std::string_view kName = "ArgExtreme";
+  auto fields() const { return std::tie(axis, largest); }
+  std::string_view name() const { return largest ? "ArgMax" : "ArgMin"; }
+  Facts infer(Inputs inputs) const;
+  void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  std::optional<Op> permuted(const Permutation& change) const {
+    return ArgExtreme{change.position_of(axis), largest};
+  }
+
+  int axis;
+  bool largest = true;
+};
+
+// These take numbers of any type.
+Values top_k(Value x, int axis, Dim count, bool largest = true);
+Value arg_max(Value x, int axis);
+Value arg_min(Value x, int axis);
+
+}  // namespace infer
