@@ -15,12 +15,15 @@ int64_t bytes_of(const Slot& slot, const Sizes& sizes) {
   return volume(sizes(slot.shape)) * static_cast<int64_t>(size_of(slot.dtype));
 }
 
-StepReport report_step(const Step& step, const Binding& binding, std::vector<double> seconds) {
+StepReport report_step(const BoundStep& bound, const Binding& binding,
+                       std::vector<double> seconds) {
+  const Step& step = *bound.step;
   const Sizes sizes = binding.sizes();
   const Slot& first = binding.plan().slots[step.outputs[0]];
   StepReport report{.name = step.name,
                     .op = std::string(step.op),
-                    .kernel = step.kernel->name(),
+                    .kernel = bound.launch.method.empty() ? step.kernel->name()
+                                                          : std::string(bound.launch.method),
                     .result = cat(first.dtype, " ", sizes(first.shape)),
                     .flops = sizes(step.flops),
                     .bytes_read = sizes(step.bytes_read)};
@@ -42,9 +45,9 @@ PlanReport report_last_call(const Executor& executor, const Source& source, Timi
   for (const auto& binding : executor.bindings()) {
     for (const int slot : binding->stage().fresh_slots)
       report.peak_activation_bytes += bytes_of(plan.slots[slot], last.sizes());
-    for (const Step& step : binding->stage().steps) {
+    for (const BoundStep& bound : binding->steps()) {
       const StepReport& added =
-          report.steps.emplace_back(report_step(step, *binding, std::move(timings[&step])));
+          report.steps.emplace_back(report_step(bound, *binding, std::move(timings[bound.step])));
       report.flops += added.flops;
       report.bytes_read += added.bytes_read;
       report.bytes_written += added.bytes_written;

@@ -35,6 +35,7 @@ struct BoundOperands {
 struct Launch {
   std::function<void(const Frame&)> run;
   size_t scratch_bytes = 0;
+  std::string_view method = {};  ///< For reports, if these sizes get one of their own.
 };
 
 /// One node, compiled for all sizes within its guards. It outlives its launches.

@@ -70,6 +70,7 @@ BoundEpilogue::BoundEpilogue(const Epilogue& epilogue, const Frame& frame, int64
     : epilogue_(epilogue) {
   for (size_t index = 0; index < epilogue.spreads_.size(); ++index) {
     const auto [by_row, by_column] = epilogue.spreads_[index];
+    if (by_row && by_column) residual_ = index + 1;
     const int64_t row_length = by_column ? columns : 1;
     operands_[index + 1] = {pointer<float>(frame.inputs[epilogue.first_input_ + index]),
                             by_row ? row_length : 0, by_column ? 1 : 0};

@@ -44,12 +44,16 @@ class BoundEpilogue {
   std::span<const Epilogue::RegisterStep> head() const { return epilogue_.head_; }
   const Tile& operand(int number) const { return operands_[number]; }
 
+  /// An operand as large as the result, which is worth fetching early. Null if there is none.
+  const Tile* residual() const { return residual_ > 0 ? &operands_[residual_] : nullptr; }
+
   bool has_tail() const { return !epilogue_.tail_.empty(); }
   /// Finishes the part of the result that starts at this row and column, in place.
   void run_tail(const TileOut& part, int64_t row, int64_t column) const;
 
  private:
   const Epilogue& epilogue_;
+  size_t residual_ = 0;
   std::array<Tile, Expression::kMostInputs> operands_;  // The result itself is number 0.
 };
 

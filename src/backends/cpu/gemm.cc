@@ -1,23 +1,16 @@
 #include "backends/cpu/gemm.h"
 
-#include <cstdlib>
-
 namespace infer::cpu {
 namespace {
 
-int64_t knob(const char* name, int64_t fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : fallback;
-}
-
 constexpr int64_t kMostRowsInTask = 768;
-const int64_t kChunkFloats = knob("KC", 32768);
+constexpr int64_t kChunkFloats = 65536;
 /// The rows of a task stay in the L2 cache while the panels go by.
-const int64_t kLeftFloats = knob("LF", 128 * 1024);
+constexpr int64_t kLeftFloats = 128 * 1024;
 /// Fewer rows would not repay the reading of a panel.
-const int64_t kFewestRows = knob("FR", 48);
+constexpr int64_t kFewestRows = 48;
 /// Multiply-adds, some microseconds' worth.
-const int64_t kWorkInTask = knob("WT", 1 << 19);
+constexpr int64_t kWorkInTask = 1 << 19;
 
 }  // namespace
 

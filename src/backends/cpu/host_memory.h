@@ -1,7 +1,6 @@
 #pragma once
 
 #include "backends/device.h"
-#include "core/heap.h"
 
 namespace infer::cpu {
 
@@ -14,25 +13,35 @@ T* pointer(Address address) {
 /// Divides a launch's scratch memory into arrays of floats, each on its own cache lines.
 class Scratch {
  public:
-  /// One array, or one for each worker.
-  struct Part {
+  class Part {
+   public:
     float* in(const Frame& frame, int worker = 0) const {
-      return pointer<float>(frame.scratch) + offset + worker * floats;
+      return (is_local_ ? local_floats() : pointer<float>(frame.scratch) + worker * floats_) +
+             offset_;
     }
 
-    int64_t offset = 0;
-    int64_t floats = 0;
+   private:
+    friend Scratch;
+
+    int64_t offset_ = 0;
+    int64_t floats_ = 0;
+    bool is_local_ = false;
   };
 
-  Part add(int64_t floats, int workers = 1) {
-    const Part part{total_, round_up(floats, Heap::kAlignment / sizeof(float))};
-    total_ = checked_add(total_, checked_mul(part.floats, workers));
-    return part;
-  }
-  size_t bytes() const { return checked_mul(total_, sizeof(float)); }
+  /// An array that all workers see.
+  Part add(int64_t floats) { return add_to_arena(floats, 1); }
+  /// An array for each worker, which only that worker's tasks may use. As far as they fit, these
+  /// lie in memory that belongs to the thread, so its cache lines never pass between cores.
+  Part add(int64_t floats, int workers);
+
+  size_t bytes() const { return checked_mul(arena_floats_, sizeof(float)); }
 
  private:
-  int64_t total_ = 0;
+  static float* local_floats();
+  Part add_to_arena(int64_t floats, int copies);
+
+  int64_t arena_floats_ = 0;
+  int64_t local_floats_ = 0;
 };
 
 }  // namespace infer::cpu

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "core/checked.h"
+#include "core/limits.h"
 
 namespace infer::cpu {
 
@@ -34,6 +36,22 @@ class Threads {
     const int64_t grain = ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
     for_each(ceil_div(items, grain), [&](int64_t task, int worker) {
       work(task * grain, std::min(items, (task + 1) * grain), worker);
+    });
+  }
+
+  /// Calls `work(group, member, worker, is_new_group)`, for tasks in groups that
+  /// share some preparation. A worker's tasks are mostly consecutive, so it seldom has to repeat
+  /// it.
+  template <class Work>
+  void for_groups(int64_t groups, int64_t group_size, int64_t cost, const Work& work) const {
+    std::array<int64_t, limits::kThreads> prepared;
+    std::fill_n(prepared.begin(), count_, -1);
+    for_ranges(groups * group_size, cost, [&](int64_t first, int64_t last, int worker) {
+      for (int64_t task = first; task < last; ++task) {
+        const bool is_new = prepared[worker] != task / group_size;
+        if (is_new) prepared[worker] = task / group_size;
+        work(task / group_size, task % group_size, worker, is_new);
+      }
     });
   }
 

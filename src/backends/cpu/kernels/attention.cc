@@ -12,8 +12,8 @@ namespace {
 /// The queries whose scores are held at once.
 constexpr int64_t kBlock = 24;
 
-/// Attention on inputs of known sizes. A task is some queries of all the heads that share one key
-/// head; their scores never leave the cache.
+/// Attention on inputs of known sizes. A task is a block of queries from the heads that share one
+/// key head; their scores never leave the cache.
 class BoundAttention {
  public:
   BoundAttention(const Attention& op, const Threads& threads, const BoundOperands& operands)
@@ -29,12 +29,10 @@ class BoundAttention {
         // For a few queries, packing would cost more than it saves.
         packs_keys_(rows_ > 3),
         packs_values_(rows_ > kBlock || values_.shape[3] % lanes() != 0),
-        score_step_(round_up(keys_.shape[2], lanes())) {
+        score_step_(round_up(keys_.shape[2], lanes())),
+        blocks_(ceil_div(rows_, kBlock)) {
     if (operands.inputs.size() > 3)
       mask_strides_ = broadcast_strides(operands.inputs[3].shape, operands.inputs[3].strides);
-    // Splitting a head repeats its packing, so it is done only as far as the threads need.
-    const int64_t heads = keys_.shape[0] * keys_.shape[1];
-    parts_ = std::min(ceil_div(rows_, 4 * kBlock), ceil_div(8 * threads.count(), heads));
     packed_keys_ = scratch_.add(packs_keys_ ? key_packer_.panels().floats() : 0, threads.count());
     packed_values_ =
         scratch_.add(packs_values_ ? value_packer_.panels().floats() : 0, threads.count());
@@ -45,13 +43,14 @@ class BoundAttention {
   size_t scratch_bytes() const { return scratch_.bytes(); }
 
   void operator()(const Frame& frame) const {
+    const auto run_task = [&](int64_t head, int64_t block, int worker, bool is_new) {
+      const int64_t row = block * kBlock;
+      run_block(frame, prepare_head(frame, head, is_new, worker), row,
+                std::min(kBlock, rows_ - row), worker);
+    };
     const int64_t cost =
-        ceil_div(rows_, parts_) * score_step_ * (keys_.shape[3] + values_.shape[3]) / 8;
-    threads_.for_ranges(keys_.shape[0] * keys_.shape[1] * parts_, cost,
-                        [&](int64_t first, int64_t last, int worker) {
-                          for (int64_t task = first; task < last; ++task)
-                            run_task(frame, task, worker);
-                        });
+        std::min(kBlock, rows_ + 8) * score_step_ * (keys_.shape[3] + values_.shape[3]) / 16;
+    threads_.for_groups(keys_.shape[0] * keys_.shape[1], blocks_, cost, run_task);
   }
 
  private:
@@ -63,22 +62,16 @@ class BoundAttention {
     const float* values;
   };
 
-  void run_task(const Frame& frame, int64_t task, int worker) const {
-    Head head{task / parts_ / keys_.shape[1], task / parts_ % keys_.shape[1]};
-    head.keys =
-        pointer<float>(frame.inputs[1]) + dot(std::array{head.item, head.number}, keys_.strides);
-    head.values =
-        pointer<float>(frame.inputs[2]) + dot(std::array{head.item, head.number}, values_.strides);
-    if (packs_keys_)
-      key_packer_.pack(packed_keys_.in(frame, worker),
-                       std::exchange(head.keys, packed_keys_.in(frame, worker)));
-    if (packs_values_)
-      value_packer_.pack(packed_values_.in(frame, worker),
-                         std::exchange(head.values, packed_values_.in(frame, worker)));
-    // Blocks start at the same rows however the head is split, so the results do not depend on it.
-    for (int64_t row = task % parts_ * kBlock; row < rows_; row += parts_ * kBlock) {
-      run_block(frame, head, row, std::min(kBlock, rows_ - row), worker);
-    }
+  Head prepare_head(const Frame& frame, int64_t number, bool is_new, int worker) const {
+    const std::array index{number / keys_.shape[1], number % keys_.shape[1]};
+    const float* const keys = pointer<float>(frame.inputs[1]) + dot(index, keys_.strides);
+    const float* const values = pointer<float>(frame.inputs[2]) + dot(index, values_.strides);
+    float* const packed_keys = packed_keys_.in(frame, worker);
+    float* const packed_values = packed_values_.in(frame, worker);
+    if (packs_keys_ && is_new) key_packer_.pack(packed_keys, keys);
+    if (packs_values_ && is_new) value_packer_.pack(packed_values, values);
+    return {index[0], index[1], packs_keys_ ? packed_keys : keys,
+            packs_values_ ? packed_values : values};
   }
 
   void run_block(const Frame& frame, const Head& head, int64_t first_row, int64_t rows,
@@ -186,7 +179,7 @@ class BoundAttention {
   bool packs_keys_;
   bool packs_values_;
   int64_t score_step_;
-  int64_t parts_;
+  int64_t blocks_;
   Scratch scratch_;
   Scratch::Part packed_keys_;
   Scratch::Part packed_values_;

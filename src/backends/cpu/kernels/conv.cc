@@ -3,6 +3,7 @@
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/padded_image.h"
+#include "backends/cpu/winograd.h"
 
 namespace infer::cpu {
 namespace {
@@ -59,6 +60,16 @@ class ConvKernel final : public Kernel {
       before.push_back(operands.sizes(axis.pad_before));
       after.push_back(operands.sizes(axis.pad_after));
     }
+    if (Winograd::pays(window_, image, shape)) {
+      const Winograd winograd(threads_, image, shape, before[0], before[1], *filters_);
+      const auto run = [this, winograd](const Frame& frame) {
+        const BoundEpilogue epilogue(epilogue_, frame, filters_->panels().columns);
+        winograd.run(frame,
+                     {pointer<float>(frame.outputs[0]), filters_->panels().columns, &epilogue});
+      };
+      return {run, winograd.scratch_bytes(), "winograd"};
+    }
+
     std::optional<PaddedImage> padded;
     const Shape none(before.size());
     if (before != none || after != none || (channels > 1 && image.strides.back() != 1))

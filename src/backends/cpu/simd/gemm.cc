@@ -35,6 +35,8 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   const int64_t panel_step = product.panel_step;
   auto [upcoming, upcoming_step] = prefetcher;
 
+  sums.prefetch(result, product.first_row + row, product.first_column);
+
   for (const auto& [offset, length] : product.segments) {
     const float* left[kRows];
     INFER_UNROLL

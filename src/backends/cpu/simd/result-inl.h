@@ -55,6 +55,20 @@ struct Registers {
     }
   }
 
+  /// Starts to fetch the memory that `finish` will touch.
+  HWY_INLINE void prefetch(const Result& result, int64_t row, int64_t column) const {
+    const auto fetch = [](const Tile tile, void (*line)(const void*)) {
+      INFER_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        INFER_UNROLL
+        for (int at = 0; at < kVectors * kLanes; at += 16) line(tile.data + r * tile.row_step + at);
+      }
+    };
+    fetch(Tile{result.data, result.row_step, 1}.from(row, column), prefetch_to_write);
+    if (result.epilogue && result.epilogue->residual())
+      fetch(result.epilogue->residual()->from(row, column), prefetch_to_read);
+  }
+
   /// Stores them at this row and column of the result, through its epilogue.
   HWY_INLINE void finish(const Result& result, int64_t row, int64_t column) {
     const BoundEpilogue* const epilogue = result.epilogue;

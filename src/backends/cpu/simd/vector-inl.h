@@ -40,6 +40,17 @@ HWY_INLINE void store(Vector v, float* to, int64_t count) {
   count >= kLanes ? store(v, to) : hn::StoreN(v, kFloats, to, count);
 }
 
+HWY_INLINE void prefetch_to_read(const void* line) { __builtin_prefetch(line); }
+
+/// Also takes the line from any other core that has it.
+HWY_INLINE void prefetch_to_write(const void* line) {
+#if HWY_ARCH_X86
+  asm volatile("prefetchw %a0" : : "p"(line));  // The builtin emits it only for named processors.
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
 // These keep a NaN in `x`. On x86 the instructions return their second operand if either is NaN.
 HWY_INLINE Vector at_least(Vector bound, Vector x) {
   return HWY_ARCH_X86 ? hn::Max(bound, x) : hn::IfThenElse(hn::Gt(bound, x), bound, x);

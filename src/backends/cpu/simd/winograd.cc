@@ -1,0 +1,175 @@
+#include "backends/cpu/simd/winograd.h"
+
+#include "backends/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/winograd.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/result-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+namespace {
+
+// The polynomials are evaluated at 0, ±a, ±b and infinity. These points lose far fewer digits than
+// the usual 1 and 2, and cost no more.
+constexpr float kB = std::numbers::sqrt2_v<float>;
+constexpr float kA = kB / 2;
+
+HWY_INLINE Vector plus(Vector x, float factor, Vector y) { return hn::MulAdd(splat(factor), y, x); }
+HWY_INLINE Vector minus(Vector x, float factor, Vector y) {
+  return hn::NegMulAdd(splat(factor), y, x);
+}
+
+/// Each of these takes its operands from `in(i)` and gives its results to `out(i, vector)`.
+template <class In, class Out>
+HWY_INLINE void spread_input(const In& in, const Out& out) {
+  const Vector d[6] = {in(0), in(1), in(2), in(3), in(4), in(5)};
+  const Vector even_a = minus(d[4], 2, d[2]);
+  const Vector odd_a = minus(d[3], 2, d[1]);
+  const Vector even_b = minus(d[4], 0.5F, d[2]);
+  const Vector odd_b = minus(d[3], 0.5F, d[1]);
+  out(0, minus(hn::Add(d[0], d[4]), 2.5F, d[2]));
+  out(1, plus(even_a, kA, odd_a));
+  out(2, minus(even_a, kA, odd_a));
+  out(3, plus(even_b, kB, odd_b));
+  out(4, minus(even_b, kB, odd_b));
+  out(5, minus(hn::Add(d[1], d[5]), 2.5F, d[3]));
+}
+
+template <class In, class Out>
+HWY_INLINE void spread_filter(const In& in, const Out& out) {
+  const Vector g[3] = {in(0), in(1), in(2)};
+  const Vector even_a = plus(g[0], 0.5F, g[2]);
+  const Vector even_b = plus(g[0], 2, g[2]);
+  out(0, g[0]);
+  out(1, plus(even_a, kA, g[1]));
+  out(2, minus(even_a, kA, g[1]));
+  out(3, plus(even_b, kB, g[1]));
+  out(4, minus(even_b, kB, g[1]));
+  out(5, g[2]);
+}
+
+/// The interpolation's denominators are applied here, where they cost nothing.
+template <class In, class Out>
+HWY_INLINE void collect_output(const In& in, const Out& out) {
+  constexpr float kOfA = -2.0F / 3;
+  constexpr float kOfB = 1.0F / 6;
+  const Vector even_a = hn::Add(in(1), in(2));
+  const Vector odd_a = hn::Sub(in(1), in(2));
+  const Vector even_b = hn::Add(in(3), in(4));
+  const Vector odd_b = hn::Sub(in(3), in(4));
+  out(0, plus(plus(in(0), kOfA, even_a), kOfB, even_b));
+  out(1, plus(hn::Mul(splat(kOfA * kA), odd_a), kOfB * kB, odd_b));
+  out(2, hn::Mul(splat(1.0F / 3), hn::Sub(even_b, even_a)));
+  out(3, plus(plus(in(5), kOfA * kA / 2, odd_a), kOfB * kB * 2, odd_b));
+}
+
+template <bool kIsInside>
+HWY_INLINE void transform_input_vector(const InputPatch& patch, int64_t channel, int64_t count,
+                                       float* to, int64_t plane_step) {
+  const auto pixel = [&](int y, int x) HWY_ATTR {
+    const int64_t row = patch.top + y;
+    const int64_t column = patch.left + x;
+    if (!kIsInside &&
+        (uint64_t(row) >= uint64_t(patch.height) || uint64_t(column) >= uint64_t(patch.width)))
+      return zero();
+    return load(patch.image + row * patch.row_step + column * patch.pixel_step + channel, count);
+  };
+  Vector half[6][6];
+  for (int y = 0; y < 6; ++y) {
+    spread_input([&](int x) HWY_ATTR { return pixel(y, x); },
+                 [&](int x, Vector v) HWY_ATTR { half[y][x] = v; });
+  }
+  for (int x = 0; x < 6; ++x) {
+    spread_input([&](int y) HWY_ATTR { return half[y][x]; },
+                 [&](int y, Vector v) HWY_ATTR { store(v, to + (y * 6 + x) * plane_step); });
+  }
+}
+
+void transform_input(const InputPatch& given, int64_t channels, float* to, int64_t plane_step) {
+  const InputPatch patch = given;  // A copy, which the stores cannot be suspected of changing.
+  const bool is_inside = patch.top >= 0 && patch.left >= 0 && patch.top + 6 <= patch.height &&
+                         patch.left + 6 <= patch.width;
+  for (int64_t at = 0; at < channels; at += kLanes) {
+    if (is_inside && at + kLanes <= channels) {
+      transform_input_vector<true>(patch, at, kLanes, to + at, plane_step);
+    } else {
+      transform_input_vector<false>(patch, at, channels - at, to + at, plane_step);
+    }
+  }
+}
+
+void transform_filters(const float* taps, int64_t tap_step, int64_t count, float* to,
+                       int64_t plane_step) {
+  for (int64_t at = 0; at < count; at += kLanes) {
+    Vector half[6][3];
+    INFER_UNROLL
+    for (int x = 0; x < 3; ++x) {
+      spread_filter([&](int y) HWY_ATTR { return load(taps + (y * 3 + x) * tap_step + at); },
+                    [&](int y, Vector v) HWY_ATTR { half[y][x] = v; });
+    }
+    float* plane = to + at;
+    INFER_UNROLL
+    for (const auto& row : half) {
+      spread_filter([&](int x) HWY_ATTR { return row[x]; },
+                    [&](int, Vector v) HWY_ATTR {
+                      store(v, plane);
+                      plane += plane_step;
+                    });
+    }
+  }
+}
+
+template <int kVectors>
+HWY_INLINE void transform_output_vectors(const float* from, int64_t plane_step,
+                                         const OutputPatch& patch, int64_t at) {
+  Vector half[4][6][kVectors];
+  for (int x = 0; x < 6; ++x) {
+    INFER_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      collect_output(
+          [&](int y) HWY_ATTR { return load(from + (y * 6 + x) * plane_step + at + v * kLanes); },
+          [&](int y, Vector sum) HWY_ATTR { half[y][x][v] = sum; });
+    }
+  }
+  for (int64_t y = 0; y < patch.height; ++y) {
+    Registers<4, kVectors> line{patch.width,
+                                std::min<int64_t>(kVectors * kLanes, patch.columns - at)};
+    INFER_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      collect_output([&](int x) HWY_ATTR { return half[y][x][v]; },
+                     [&](int x, Vector sum) HWY_ATTR { line.at[x][v] = sum; });
+    }
+    line.finish(patch.result, patch.first_row + y * patch.image_width, patch.first_column + at);
+  }
+}
+
+void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch) {
+  constexpr int kWide = kRegisters / 8;
+  if (patch.columns > (kWide - 1) * kLanes)
+    return transform_output_vectors<kWide>(from, plane_step, patch, 0);
+  for (int64_t at = 0; at < patch.columns; at += kLanes)
+    transform_output_vectors<1>(from, plane_step, patch, at);
+}
+
+}  // namespace
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace infer::cpu {
+
+INFER_DISPATCH(void, transform_input,
+               (const InputPatch& patch, int64_t channels, float* to, int64_t plane_step),
+               (patch, channels, to, plane_step))
+INFER_DISPATCH(void, transform_filters,
+               (const float* taps, int64_t tap_step, int64_t count, float* to, int64_t plane_step),
+               (taps, tap_step, count, to, plane_step))
+INFER_DISPATCH(void, transform_output,
+               (const float* from, int64_t plane_step, const OutputPatch& patch),
+               (from, plane_step, patch))
+
+}  // namespace infer::cpu
+#endif
