@@ -15,6 +15,8 @@ add_layer(runtime PUBLIC infer_backends)
 add_layer(api PUBLIC infer_core PRIVATE infer_loaders infer_runtime)
 target_include_directories(infer_core PUBLIC core/include)
 target_include_directories(infer_api PUBLIC api/include)
+# For `#pragma omp simd`, which needs no OpenMP library.
+target_compile_options(infer_core PRIVATE -fopenmp-simd)
 add_library(infer::infer ALIAS infer_api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

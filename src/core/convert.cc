@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/checked.h"
+#include "core/half_floats.h"
 #include "core/minifloat.h"
 
 namespace infer {
@@ -94,6 +95,10 @@ DType wide_type(DType dtype) {
 
 void convert(DType from_type, const void* from, DType to_type, void* to, int64_t count) {
   if (!is_plain(to_type)) fail("cannot convert ", from_type, " to ", to_type);
+  if (is_half_float(from_type) && to_type == DType::F32) {
+    return widen_half_floats(from_type, static_cast<const uint16_t*>(from), static_cast<float*>(to),
+                             count);
+  }
   with_wide_type(from_type, [&]<class Wide>(Wide) {
     constexpr int64_t kChunk = 512;
     std::array<Wide, kChunk> wide;  // NOLINT(cppcoreguidelines-pro-type-member-init)

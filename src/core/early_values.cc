@@ -47,7 +47,7 @@ bool is_small(const Fact& fact) { return volume(hints(fact.shape)) <= kTrackedEl
 std::optional<Constant> viewed_constant(const Op& op, const Constant& input) {
   const auto layout = op.view(Layout::of(input.view));
   if (!layout) return std::nullopt;
-  return Constant{input.weight, layout->bind(Sizes())};
+  return Constant{input.weight, layout->bind(Sizes()), input.dtype};
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ Value Graph::add_input(int index, Fact fact) {
 }
 
 Value Graph::add_constant(Constant constant) {
-  Fact fact{constant.weight->dtype(), to_dims(constant.view.shape)};
+  Fact fact{constant.dtype, to_dims(constant.view.shape)};
   if (fact.can_track_elements()) {
     const Tensor integers = constant.values().cast(DType::I64);
     fact.elements = to_dims(integers.values<int64_t>());

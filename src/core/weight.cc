@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/half_floats.h"
+
 namespace infer {
 namespace {
 
@@ -38,13 +40,13 @@ Tensor Weight::values() {
 }
 
 std::shared_ptr<const WeightForm> Weight::form(const std::string& name, const Strided& view,
-                                               const Former& make) {
+                                               DType seen_as, const Former& make) {
   for (const Form& known : forms_) {
-    if (known.name == name && known.view == view) return known.form;
+    if (known.name == name && known.view == view && known.seen_as == seen_as) return known.form;
   }
   auto form = make(values().view(view.shape, view.strides, view.offset));
-  forms_.push_back({name, view, form});
-  if (form->is_lossless() && covers(view, size_)) {
+  forms_.push_back({name, view, seen_as, form});
+  if (form->is_lossless() && seen_as == dtype_ && covers(view, size_)) {
     recipe_ = [form, view, dtype = dtype_, size = size_] {
       Tensor plain = Tensor::uninitialized(dtype, {size});
       form->restore(plain.view(view.shape, view.strides));
@@ -55,13 +57,24 @@ std::shared_ptr<const WeightForm> Weight::form(const std::string& name, const St
   return form;
 }
 
+Constant Constant::of(const Tensor& values) {
+  constexpr int64_t kWorthNarrowing = 4096;
+  Tensor stored = values.contiguous();
+  if (values.dtype() == DType::F32 && values.rank() == 2 && values.size() >= kWorthNarrowing) {
+    stored = narrowed_exactly(stored).value_or(stored);
+  }
+  return {std::make_shared<Weight>(stored),
+          {values.shape(), row_major_strides(values.shape())},
+          values.dtype()};
+}
+
 std::optional<double> Constant::uniform() const {
   const Shape steps = broadcast_strides(view.shape, view.strides);
   if (!is_plain(weight->dtype()) || volume(view.shape) == 0 ||
       std::ranges::count(steps, 0) != std::ssize(steps)) {
     return std::nullopt;
   }
-  return values().view({}, {}).cast(DType::F64).values<double>()[0];
+  return as_stored().values().view({}, {}).cast(DType::F64).values<double>()[0];
 }
 
 }  // namespace infer

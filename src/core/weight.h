@@ -39,15 +39,16 @@ class Weight {
 
   /// The elements, as a vector.
   Tensor values();
-  /// The form of this name for one view of the elements, made by `make` the first time.
+  /// The form of this name for one view and type of the elements, made by `make` the first time.
   std::shared_ptr<const WeightForm> form(const std::string& name, const Strided& view,
-                                         const Former& make);
+                                         DType seen_as, const Former& make);
   size_t form_count() const { return forms_.size(); }
 
  private:
   struct Form {
     std::string name;
     Strided view;
+    DType seen_as;
     std::shared_ptr<const WeightForm> form;
   };
 
@@ -63,23 +64,37 @@ class Weight {
 /// A value known while building: a view of a weight. Transposing, slicing or broadcasting a
 /// constant therefore copies nothing.
 struct Constant {
+  /// Takes the tensor as its own. A float32 matrix is stored in 16 bits if that loses nothing.
+  static Constant of(const Tensor& values);
+
   std::shared_ptr<Weight> weight;
   Strided view;
+  DType dtype = DType::F32;  ///< The weight's own, or float32 for a weight of 16-bit floats.
 
   /// A strided tensor.
-  Tensor values() const { return weight->values().view(view.shape, view.strides, view.offset); }
+  Tensor values() const {
+    return widened(weight->values().view(view.shape, view.strides, view.offset));
+  }
+  /// The same numbers, in the type that they are stored in.
+  Constant as_stored() const { return {weight, view, weight->dtype()}; }
   /// The one value that every element has, if the view reads a single number.
   std::optional<double> uniform() const;
 
   /// `Form(values, arguments...)`, shared by all who ask under this name.
   template <class Form, class... Arguments>
   std::shared_ptr<const Form> form(const std::string& name, const Arguments&... arguments) const {
-    return std::static_pointer_cast<const Form>(weight->form(name, view, [&](const Tensor& plain) {
-      return std::make_shared<const Form>(plain, arguments...);
-    }));
+    const auto make = [&](const Tensor& stored) {
+      return std::make_shared<const Form>(widened(stored), arguments...);
+    };
+    return std::static_pointer_cast<const Form>(weight->form(name, view, dtype, make));
   }
 
   bool operator==(const Constant&) const = default;
+
+ private:
+  Tensor widened(const Tensor& stored) const {
+    return stored.dtype() == dtype ? stored : stored.cast(dtype);
+  }
 };
 
 }  // namespace infer

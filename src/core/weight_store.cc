@@ -34,10 +34,6 @@ bool same_bits(const Tensor& a, const Tensor& b) {
   return a.size() == 0 || std::memcmp(a.data(), b.data(), a.byte_size()) == 0;
 }
 
-Constant whole(std::shared_ptr<Weight> weight, const Shape& shape) {
-  return {std::move(weight), {shape, row_major_strides(shape)}};
-}
-
 std::vector<Tensor> evaluate_on(const Op& op, const std::vector<Constant>& inputs,
                                 const std::vector<TensorType>& outputs) {
   std::vector<Tensor> tensors;
@@ -47,13 +43,15 @@ std::vector<Tensor> evaluate_on(const Op& op, const std::vector<Constant>& input
 
 }  // namespace
 
-Constant WeightStore::add(const Tensor& values) {
-  const Tensor flat = values.contiguous();
+Constant WeightStore::add(Constant constant) {
+  const Tensor flat = constant.weight->values();
   const size_t hash = sampled_hash(flat);
   for (auto [known, end] = by_content_.equal_range(hash); known != end; ++known) {
-    if (same_bits(known->second->values(), flat)) return whole(known->second, flat.shape());
+    if (same_bits(known->second->values(), flat))
+      return {known->second, constant.view, constant.dtype};
   }
-  return whole(by_content_.emplace(hash, std::make_shared<Weight>(flat))->second, flat.shape());
+  by_content_.emplace(hash, constant.weight);
+  return constant;
 }
 
 std::vector<Constant> WeightStore::fold(const Op& op, Inputs inputs, const Facts& outputs) {
@@ -80,7 +78,9 @@ std::vector<Constant> WeightStore::fold(const Op& op, Inputs inputs, const Facts
   auto recipe = [op, constants = fold.inputs, types] {
     return evaluate_on(op, constants, types)[0];
   };
-  fold.outputs = {whole(std::make_shared<Weight>(dtype, volume(shape), recipe, depth + 1), shape)};
+  fold.outputs = {{std::make_shared<Weight>(dtype, volume(shape), recipe, depth + 1),
+                   {shape, row_major_strides(shape)},
+                   dtype}};
   return folds_.emplace(hash, std::move(fold))->second.outputs;
 }
 

@@ -12,7 +12,8 @@ namespace infer {
 class WeightStore {
  public:
   /// Takes the tensor as its own: no one may write to it afterwards.
-  Constant add(const Tensor& values);
+  Constant add(const Tensor& values) { return add(Constant::of(values)); }
+  Constant add(Constant constant);
 
   /// The outputs of `op` on constant inputs. Large ones are computed only when they are needed, so
   /// the steps of a chain are never all in memory.

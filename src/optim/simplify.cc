@@ -2,8 +2,10 @@
 
 #include "core/early_values.h"
 #include "core/graph_ops.h"
+#include "core/half_floats.h"
 #include "core/hash.h"
 #include "ops/elementwise.h"
+#include "ops/gather.h"
 #include "ops/views.h"
 #include "optim/rules.h"
 
@@ -73,6 +75,25 @@ bool sink_broadcast(Match& m) {
   return m.replace(broadcast_to(wire(node.op, compact), node.outputs[0].shape));
 }
 
+/// A constant of 16-bit floats can be seen as float32, or the other way round, with no copy.
+bool keep_stored_type(Match& m) {
+  auto constant = m.root().inputs[0].constant();
+  const DType to = m.root().outputs[0].dtype;
+  if (!constant || !is_half_float(constant->weight->dtype())) return false;
+  if (to != DType::F32 && to != constant->weight->dtype()) return false;
+  constant->dtype = to;
+  return m.replace(m.patch().draft().add_constant(*constant));
+}
+
+/// Widens the rows that are looked up, and not the whole table.
+bool gather_as_stored(Match& m) {
+  const Node& node = m.root();
+  const auto& table = node.inputs[0].constant();
+  if (!table || table->dtype == table->weight->dtype()) return false;
+  const Value stored = m.patch().draft().add_constant(table->as_stored());
+  return m.replace(cast(wire(node.op, {stored, m.tap(node.inputs[1])}), table->dtype));
+}
+
 /// A rule for results that are `x` but for their shape, which a constant may have enlarged.
 Rule rewrite_of(std::string_view name, const Pattern& pattern, const Pattern& x,
                 Value (*result)(Value)) {
@@ -117,6 +138,8 @@ Rules simplifications() {
   };
   return {
       {"sink-broadcast", op<Elementwise>(), sink_broadcast},
+      {"keep-stored-type", call(Fn::Cast, {x}), keep_stored_type},
+      {"gather-as-stored", op<Gather>(), gather_as_stored},
       {"fold-constants", x, fold_constants},
       {"merge-duplicates", x, MergeDuplicates()},
       {"merge-reshapes", op<Reshape>({op<Reshape>({x})}), merge_reshapes},

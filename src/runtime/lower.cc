@@ -90,8 +90,7 @@ class Lowering {
   int upload(const Constant& constant) {
     const auto uploaded = constant.form<Uploaded>("uploaded", device_);
     plan_.weights.push_back(constant.weight);
-    const int slot =
-        add_slot(Kind::Constant, {constant.weight->dtype(), to_dims(constant.view.shape)});
+    const int slot = add_slot(Kind::Constant, {constant.dtype, to_dims(constant.view.shape)});
     plan_.slots[slot].constant = uploaded->buffer;
     return slot;
   }
@@ -100,7 +99,8 @@ class Lowering {
   Operand operand(Value value) {
     const auto& constant = value.constant();
     if (!constant) return operands_.at(value);
-    return {upload({constant->weight, {{constant->weight->size()}, {1}}}), layout_of(value)};
+    return {upload({constant->weight, {{constant->weight->size()}, {1}}, constant->dtype}),
+            layout_of(value)};
   }
 
   Operand contiguous(Value value) {

@@ -34,7 +34,8 @@ OnnxBuilder model_with(const Keys& keys) {
 OnnxBuilder model_at(const std::string& location) { return model_with({{"location", location}}); }
 
 std::string weight_of(const onnx::Document& document) {
-  const auto bytes = document.graph.initializers.at(0).second.values<std::uint8_t>();
+  const Tensor weight = document.graph.initializers.at(0).second.values();
+  const auto bytes = weight.values<std::uint8_t>();
   return {bytes.begin(), bytes.end()};
 }
 

@@ -44,7 +44,7 @@ struct OneTensor {
     proto.mutable_dims()->Assign(dims.begin(), dims.end());
   }
 
-  Tensor decoded() const { return read(model).graph.initializers.at(0).second; }
+  Tensor decoded() const { return read(model).graph.initializers.at(0).second.values(); }
   std::string error() const { return error_reading(model); }
 
   OnnxBuilder model;
@@ -165,9 +165,9 @@ TEST(Reader, FindsLargeTensorsWhereverTheyLie) {
   };
   const auto& [name, nodes, inputs, outputs, initializers] = document.graph;
   const auto subgraph = std::get<std::shared_ptr<onnx::GraphDef>>(first_attribute(nodes.at(0)));
-  expect_ramp(subgraph->initializers.at(0).second, 1);
-  EXPECT_THAT(elements<float>(initializers.at(0).second), ElementsAre(2, 3, 4));
-  expect_ramp(initializers.at(1).second, 3);
+  expect_ramp(subgraph->initializers.at(0).second.values(), 1);
+  EXPECT_THAT(elements<float>(initializers.at(0).second.values()), ElementsAre(2, 3, 4));
+  expect_ramp(initializers.at(1).second.values(), 3);
   expect_ramp(first_attribute(nodes.at(1)), 4);
   const onnx::FunctionDef& read_back = document.functions.at(0);
   EXPECT_EQ(read_back.body.inputs.at(0).name, "x");
@@ -214,7 +214,7 @@ TEST(ReaderTensors, ReadsEveryType) {
     const auto dtype = static_cast<DType>(number);
     OnnxBuilder m;
     m.weight(Tensor::copy({1.F, 1.F, 1.F}, {3}).cast(dtype));
-    const Tensor tensor = read(m).graph.initializers.at(0).second;
+    const Tensor tensor = read(m).graph.initializers.at(0).second.values();
     EXPECT_EQ(tensor.dtype(), dtype);
     EXPECT_THAT(as_floats(tensor), ElementsAre(1, 1, 1)) << name_of(dtype);
   }
@@ -294,7 +294,8 @@ OnnxBuilder sparse_model(const Ints& indices, const Shape& indices_shape) {
 
 TEST(ReaderTensors, MakesSparseTensorsDense) {
   for (const OnnxBuilder& m : {sparse_model({1, 5}, {2}), sparse_model({0, 1, 1, 2}, {2, 2})}) {
-    const auto [name, tensor] = read(m).graph.initializers.at(0);
+    const auto [name, constant] = read(m).graph.initializers.at(0);
+    const Tensor tensor = constant.values();
     EXPECT_EQ(name, "w");
     EXPECT_THAT(tensor.shape(), ElementsAre(2, 3));
     EXPECT_THAT(elements<float>(tensor), ElementsAre(0, 5, 0, 0, 0, 6));

@@ -59,13 +59,13 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
   }
 }
 
-void Gemm::run(const float* left, const float* right, const Result& result) const {
+void Gemm::run(const float* left, const void* right, const Result& result) const {
   const int64_t tasks =
       std::ssize(right_offsets_) * row_blocks_ * ceil_div(panels_.count(), panels_in_task_);
   threads_.for_each(tasks, [&](int64_t task, int) { run_task(task, left, right, result); });
 }
 
-void Gemm::run_task(int64_t task, const float* left, const float* right,
+void Gemm::run_task(int64_t task, const float* left, const void* right,
                     const Result& result) const {
   const int64_t groups = ceil_div(panels_.count(), panels_in_task_);
   const int64_t batch = task / groups / row_blocks_;
@@ -76,20 +76,20 @@ void Gemm::run_task(int64_t task, const float* left, const float* right,
   std::array<int64_t, kMostRowsInTask> offsets;
   rows_.list_offsets(first_row, {offsets.data(), static_cast<size_t>(rows)});
 
-  right += right_offsets_[batch];
-  const float* const end = right + panels_.floats();
+  right = panels_.at(right, right_offsets_[batch]);
   const int64_t first_panel = task % groups * panels_in_task_;
   for (int64_t panel = first_panel;
        panel < std::min(panels_.count(), first_panel + panels_in_task_); ++panel) {
     const int64_t step = panels_.step_in(panel);
     for (const Chunk& chunk : chunks_) {
-      const float* const part = right + panels_.offset_of(panel) + chunk.start * step;
-      const float* const next = part + chunk.depth * step;
+      const int64_t part = panels_.offset_of(panel) + chunk.start * step;
+      const int64_t next = part + chunk.depth * step;
       multiply_panel({.left = left,
                       .row_offsets = offsets.data(),
                       .rows = rows,
                       .segments = chunk.segments,
-                      .panel = part,
+                      .panel = panels_.at(right, part),
+                      .panel_type = panels_.dtype,
                       .panel_step = step,
                       .columns = panels_.columns_in(panel),
                       .result = {result.data, result.row_step,
@@ -97,8 +97,8 @@ void Gemm::run_task(int64_t task, const float* left, const float* right,
                       .first_row = first_row,
                       .first_column = panel * panels_.width,
                       .accumulates = chunk.start > 0,
-                      .upcoming = next < end ? next : right,
-                      .upcoming_bytes = chunk.depth * step * int64_t{sizeof(float)}});
+                      .upcoming = panels_.at(right, next < panels_.floats() ? next : 0),
+                      .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))});
     }
   }
 }

@@ -20,7 +20,7 @@ class Gemm {
   Gemm(const Threads& threads, const LeftRows& left, const Panels& panels,
        Shape right_offsets = {0});
 
-  void run(const float* left, const float* right, const Result& result) const;
+  void run(const float* left, const void* right, const Result& result) const;
 
  private:
   /// Some of the depth: as much of a panel as stays in the cache while the rows go by.
@@ -30,7 +30,7 @@ class Gemm {
     int64_t depth = 0;
   };
 
-  void run_task(int64_t task, const float* left, const float* right, const Result& result) const;
+  void run_task(int64_t task, const float* left, const void* right, const Result& result) const;
 
   Threads threads_;
   RowWalk rows_;

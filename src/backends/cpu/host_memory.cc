@@ -1,5 +1,6 @@
 #include "backends/cpu/host_memory.h"
 
+#include <hwy/aligned_allocator.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -15,6 +16,12 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kLocalBytes = 2 * kHugePage;
 
 }  // namespace
+
+float* widening_buffer(int64_t floats) {
+  thread_local hwy::AlignedVector<float> buffer;
+  if (std::ssize(buffer) < floats) buffer.resize(floats);
+  return buffer.data();
+}
 
 float* Scratch::local_floats() {
   using Block = std::unique_ptr<float, decltype(&std::free)>;

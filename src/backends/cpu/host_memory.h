@@ -10,6 +10,9 @@ T* pointer(Address address) {
   return reinterpret_cast<T*>(static_cast<std::byte*>(address.buffer) + address.offset);
 }
 
+/// Memory of this thread's own for a cache-sized piece of a weight, until it next asks.
+float* widening_buffer(int64_t floats);
+
 /// Divides a launch's scratch memory into arrays of floats, each on its own cache lines.
 class Scratch {
  public:

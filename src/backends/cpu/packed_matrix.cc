@@ -5,8 +5,8 @@
 namespace infer::cpu {
 namespace {
 
-Panels panels_of(const Shape& shape) {
-  return {volume({shape.begin(), shape.end() - 1}), shape.back()};
+Panels panels_of(const Shape& shape, DType dtype) {
+  return {volume({shape.begin(), shape.end() - 1}), shape.back(), dtype};
 }
 
 /// One panel, as a view with the axes of the matrix.
@@ -17,34 +17,43 @@ Strided panel_view(const Panels& panels, int64_t panel, Shape shape) {
   return {std::move(shape), std::move(strides), panels.offset_of(panel)};
 }
 
-StridedCopy panel_copy(const Strided& view, const Shape& strides) {
-  return {DType::F32, view.shape, view.strides, strides};
+StridedCopy panel_copy(const Panels& panels, int64_t panel, const Shape& shape,
+                       const Shape& strides) {
+  const Strided view = panel_view(panels, panel, shape);
+  return {panels.dtype, view.shape, view.strides, strides};
 }
 
 }  // namespace
 
-Panels::Panels(int64_t rows, int64_t total_columns)
-    : depth(rows), columns(total_columns), width(panel_width()), lanes(cpu::lanes()) {}
+Panels::Panels(int64_t rows, int64_t total_columns, DType stored)
+    : depth(rows),
+      columns(total_columns),
+      width(panel_width()),
+      lanes(cpu::lanes()),
+      dtype(stored) {}
 
-Packer::Packer(const Shape& shape, const Shape& strides)
-    : panels_(panels_of(shape)),
+Packer::Packer(const Shape& shape, const Shape& strides, DType dtype)
+    : panels_(panels_of(shape, dtype)),
       column_stride_(strides.back()),
-      full_panel_(panel_copy(panel_view(panels_, 0, shape), strides)),
-      last_panel_(panel_copy(panel_view(panels_, panels_.count() - 1, shape), strides)) {}
+      full_panel_(panel_copy(panels_, 0, shape, strides)),
+      last_panel_(panel_copy(panels_, panels_.count() - 1, shape, strides)) {}
 
-void Packer::pack_panel(int64_t panel, float* packed, const float* matrix) const {
-  float* const to = packed + panels_.offset_of(panel);
-  if (panels_.columns_in(panel) != panels_.step_in(panel))
-    std::fill_n(to, panels_.depth * panels_.step_in(panel), 0.0F);
-  (panel + 1 < panels_.count() ? full_panel_ : last_panel_)
-      .run(to, matrix + panel * panels_.width * column_stride_);
+void Packer::pack_panel(int64_t panel, void* packed, const void* matrix) const {
+  const auto size = static_cast<int64_t>(size_of(panels_.dtype));
+  std::byte* const to = static_cast<std::byte*>(packed) + panels_.offset_of(panel) * size;
+  if (panels_.columns_in(panel) != panels_.step_in(panel)) {
+    std::fill_n(to, panels_.depth * panels_.step_in(panel) * size, std::byte{0});
+  }
+  const StridedCopy& copy = panel + 1 < panels_.count() ? full_panel_ : last_panel_;
+  copy.run(to,
+           static_cast<const std::byte*>(matrix) + panel * panels_.width * column_stride_ * size);
 }
 
-void Packer::pack(float* packed, const float* matrix) const {
+void Packer::pack(void* packed, const void* matrix) const {
   for (int64_t panel = 0; panel < panels_.count(); ++panel) pack_panel(panel, packed, matrix);
 }
 
-void Packer::pack(const Threads& threads, float* packed, const float* matrix) const {
+void Packer::pack(const Threads& threads, void* packed, const void* matrix) const {
   threads.for_ranges(panels_.count(), panels_.depth * panels_.width,
                      [&](int64_t first, int64_t last, int) {
                        for (int64_t panel = first; panel < last; ++panel)
@@ -53,11 +62,10 @@ void Packer::pack(const Threads& threads, float* packed, const float* matrix) co
 }
 
 PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads)
-    : panels_(panels_of(matrix.shape())),
-      packed_(Tensor::uninitialized(DType::F32, {panels_.floats()})) {
-  Packer(matrix.shape(), matrix.strides())
-      .pack(threads, packed_.mutable_values<float>().data(),
-            static_cast<const float*>(matrix.data()));
+    : panels_(panels_of(matrix.shape(), matrix.dtype())),
+      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})) {
+  Packer(matrix.shape(), matrix.strides(), matrix.dtype())
+      .pack(threads, packed_.mutable_data(), matrix.data());
 }
 
 std::shared_ptr<const PackedMatrix> PackedMatrix::of(Constant constant, const Permutation& order,
@@ -70,7 +78,7 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of(Constant constant, const Pe
     view.strides.push_back(constant.view.strides[axis]);
   }
   constant.view = std::move(view);
-  return constant.form<PackedMatrix>("panels", threads);
+  return constant.as_stored().form<PackedMatrix>("panels", threads);
 }
 
 std::shared_ptr<const PackedMatrix> PackedMatrix::of_filters(const Constant& filters,

@@ -10,31 +10,36 @@ namespace infer::cpu {
 /// one dense from its first row to its last. The last may be narrower, and is padded with zeros to
 /// whole vectors. The layout depends on the matrix alone, so one copy serves every input shape.
 struct Panels {
-  Panels(int64_t rows, int64_t total_columns);
+  /// The elements are float32, or 16-bit floats that are widened as they are read.
+  Panels(int64_t rows, int64_t total_columns, DType stored = DType::F32);
 
   int64_t count() const { return ceil_div(columns, width); }
   int64_t columns_in(int64_t panel) const { return std::min(width, columns - panel * width); }
   int64_t step_in(int64_t panel) const { return round_up(columns_in(panel), lanes); }
   int64_t offset_of(int64_t panel) const { return panel * depth * width; }
+  const std::byte* at(const void* packed, int64_t offset) const {
+    return static_cast<const std::byte*>(packed) + offset * size_of(dtype);
+  }
   int64_t floats() const { return checked_mul(depth, round_up(columns, lanes)); }
 
   int64_t depth;
   int64_t columns;
   int64_t width;
   int64_t lanes;
+  DType dtype;
 };
 
 /// Packs matrices of one shape and strides. The last axis is the columns, and all the others
 /// together are the rows.
 class Packer {
  public:
-  Packer(const Shape& shape, const Shape& strides);
+  Packer(const Shape& shape, const Shape& strides, DType dtype = DType::F32);
 
   const Panels& panels() const { return panels_; }
-  void pack_panel(int64_t panel, float* packed, const float* matrix) const;
+  void pack_panel(int64_t panel, void* packed, const void* matrix) const;
   /// On this thread.
-  void pack(float* packed, const float* matrix) const;
-  void pack(const Threads& threads, float* packed, const float* matrix) const;
+  void pack(void* packed, const void* matrix) const;
+  void pack(const Threads& threads, void* packed, const void* matrix) const;
 
  private:
   Panels panels_;
@@ -56,7 +61,7 @@ class PackedMatrix final : public WeightForm {
                                                         const Threads& threads);
 
   const Panels& panels() const { return panels_; }
-  const float* data() const { return static_cast<const float*>(packed_.data()); }
+  const void* data() const { return packed_.data(); }
   bool is_lossless() const override { return true; }
   void restore(const Tensor& values) const override;
 

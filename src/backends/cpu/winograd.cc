@@ -112,13 +112,19 @@ void Winograd::multiply_block(const Frame& frame, const float* inputs, int64_t b
 
   for (int64_t start = 0; start < channels; start += chunk_) {
     const Segment segment{0, std::min(chunk_, channels - start)};
-    const float* const taps = filters_.data() + panels.offset_of(panel) + start * step;
-    transform_filters(taps, channels * step, segment.length * step, factors, factor_step);
+    const int64_t taps = panels.offset_of(panel) + start * step;
+    const int64_t count = segment.length * step;
+    const void* const stored = panels.at(filters_.data(), taps);
+    if (panels.dtype == DType::F32) {
+      transform_filters(static_cast<const float*>(stored), channels * step, count, factors,
+                        factor_step);
+    } else {
+      transform_filters(widened(panels.dtype, stored, 9, channels * step, count), count, count,
+                        factors, factor_step);
+    }
     // Meanwhile each plane fetches a quarter of one tap of the next chunk.
     const bool is_last = start + chunk_ >= channels;
-    const float* const next = is_last
-                                  ? filters_.data() + panels.offset_of((panel + 1) % panels.count())
-                                  : taps + chunk_ * step;
+    const int64_t next = is_last ? panels.offset_of((panel + 1) % panels.count()) : taps + count;
     const int64_t quarter = chunk_ * step / 4;
     for (int64_t plane = 0; plane < kPlanes; ++plane, inputs += block_rows_ * chunk_) {
       multiply_panel({.left = inputs,
@@ -130,8 +136,9 @@ void Winograd::multiply_block(const Frame& frame, const float* inputs, int64_t b
                       .columns = step,
                       .result = {products + plane * block_rows_ * step, step},
                       .accumulates = start > 0,
-                      .upcoming = next + plane / 4 * channels * step + plane % 4 * quarter,
-                      .upcoming_bytes = quarter * int64_t{sizeof(float)}});
+                      .upcoming = panels.at(filters_.data(), next + plane / 4 * channels * step +
+                                                                 plane % 4 * quarter),
+                      .upcoming_bytes = quarter * int64_t(size_of(panels.dtype))});
     }
   }
 

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/weight.h"
 #include "infer/signature.h"
 #include "infer/tensor.h"
 
@@ -42,7 +43,7 @@ struct GraphDef {
   std::vector<NodeDef> nodes;  ///< In the file's order, which need not be topological.
   std::vector<Port> inputs;    ///< As listed, those that name an initializer included.
   std::vector<Port> outputs;
-  std::vector<std::pair<std::string, Tensor>> initializers;
+  std::vector<std::pair<std::string, Constant>> initializers;
 };
 
 /// Versions by domain, spelled as in `NodeDef`.

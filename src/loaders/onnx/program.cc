@@ -15,7 +15,7 @@ constexpr int kNoNode = -1;
 std::unordered_map<std::string_view, int> definitions(const GraphDef& graph) {
   std::unordered_map<std::string_view, int> sources;
   for (const Port& input : graph.inputs) sources.emplace(input.name, kNoNode);
-  for (const auto& [name, tensor] : graph.initializers) sources.emplace(name, kNoNode);
+  for (const auto& [name, constant] : graph.initializers) sources.emplace(name, kNoNode);
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     for (const std::string& name : graph.nodes[index].outputs) {
       if (!name.empty() && !sources.emplace(name, index).second) {
@@ -57,7 +57,7 @@ std::vector<std::string_view> Program::prepare(GraphDef& graph, WeightStore& wei
   };
 
   Wiring wiring;
-  for (auto& [name, tensor] : graph.initializers) intern(tensor, weights);
+  for (auto& [name, constant] : graph.initializers) constant = weights.add(constant);
   for (NodeDef& node : graph.nodes) {
     std::vector<int>& needs = wiring.needs.emplace_back();
     for (const std::string& name : node.inputs) {

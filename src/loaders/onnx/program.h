@@ -22,7 +22,7 @@ class Program {
   Program(Document document, WeightStore& weights);
 
   const Document& document() const { return document_; }
-  /// What became of a tensor of the document.
+  /// What became of a tensor attribute of the document.
   const Constant& constant(const Tensor& original) const { return constants_.at(&original); }
 
   /// The nodes that some outputs of a graph need, each after those that it reads.

@@ -137,7 +137,7 @@ class DocumentReader {
     graph.nodes = read_nodes(proto.node());
     const auto add = [&](const std::string& name, const auto& tensor) {
       graph.initializers.emplace_back(
-          name, in("initializer", name, [&] { return tensors_.decode(tensor); }));
+          name, in("initializer", name, [&] { return Constant::of(tensors_.decode(tensor)); }));
     };
     for (const auto& dense : proto.initializer()) add(dense.name(), dense);
     for (const auto& sparse : proto.sparse_initializer()) add(sparse.values().name(), sparse);

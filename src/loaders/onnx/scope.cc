@@ -8,14 +8,15 @@ namespace infer::onnx {
 
 Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer)
     : program_(program), graph_(graph), definition_(definition), outer_(outer) {
-  for (const auto& [name, tensor] : definition.initializers) initializers_.emplace(name, &tensor);
+  for (const auto& [name, constant] : definition.initializers)
+    initializers_.emplace(name, &constant);
 }
 
 Value Scope::look_up(std::string_view name) {
   if (const auto known = values_.find(name); known != values_.end()) return known->second;
   if (const auto weight = initializers_.find(name); weight != initializers_.end()) {
     graph_.set_name(std::string(name));
-    return values_[name] = graph_.add_constant(program_.constant(*weight->second));
+    return values_[name] = graph_.add_constant(*weight->second);
   }
   if (!outer_) fail(quote(name), " has no value");
   return outer_->look_up(name);

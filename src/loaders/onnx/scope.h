@@ -32,7 +32,7 @@ class Scope {
   const GraphDef& definition_;
   Scope* outer_;
   std::unordered_map<std::string_view, Value> values_;
-  std::unordered_map<std::string_view, const Tensor*> initializers_;
+  std::unordered_map<std::string_view, const Constant*> initializers_;
 };
 
 }  // namespace infer::onnx

@@ -45,7 +45,7 @@ class MatMulKernel final : public Kernel {
                         without_last(broadcast_strides(left.shape, left.strides), 1),
                         {{0, panels.depth}}};
     if (weights_) {
-      return {[this, gemm = Gemm(threads_, rows, panels), panels](const Frame& frame) {
+      return {[this, gemm = Gemm(threads_, rows, weights_->panels()), panels](const Frame& frame) {
         multiply(gemm, weights_->data(), panels.columns, frame);
       }};
     }
@@ -78,7 +78,7 @@ class MatMulKernel final : public Kernel {
   }
 
  private:
-  void multiply(const Gemm& gemm, const float* right, int64_t columns, const Frame& frame) const {
+  void multiply(const Gemm& gemm, const void* right, int64_t columns, const Frame& frame) const {
     const BoundEpilogue epilogue(epilogue_, frame, columns);
     gemm.run(pointer<float>(frame.inputs[0]), right,
              {pointer<float>(frame.outputs[0]), columns, &epilogue});

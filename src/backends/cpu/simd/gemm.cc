@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "backends/cpu/host_memory.h"
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,12 +27,38 @@ struct Prefetcher {
   int64_t step;
 };
 
-template <int kRows, int kVectors>
+template <class Stored>
+HWY_INLINE Vector load_widened(const Stored* from) {
+  if constexpr (std::is_same_v<Stored, float>) {
+    return load(from);
+  } else {
+    return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<Stored, Floats>(), from));
+  }
+}
+
+template <class Stored>
+void widen(const void* from, int64_t rows, int64_t step, int64_t columns, float* to) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const Stored* const line = static_cast<const Stored*>(from) + row * step;
+    for (int64_t at = 0; at < columns; at += kLanes, to += kLanes)
+      store(load_widened(line + at), to);
+  }
+}
+
+const float* widened(DType dtype, const void* elements, int64_t rows, int64_t step,
+                     int64_t columns) {
+  float* const to = widening_buffer(rows * columns);
+  (dtype == DType::BF16 ? widen<hwy::bfloat16_t> : widen<hwy::float16_t>)(elements, rows, step,
+                                                                          columns, to);
+  return to;
+}
+
+template <class Stored, int kRows, int kVectors>
 void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetcher) {
   Registers<kRows, kVectors> sums{kRows, product.columns};
   sums.transform([](Vector) HWY_ATTR { return zero(); });
   const Result& result = product.result;
-  const float* panel = product.panel;
+  const auto* panel = static_cast<const Stored*>(product.panel);
   const int64_t panel_step = product.panel_step;
   auto [upcoming, upcoming_step] = prefetcher;
 
@@ -44,9 +71,9 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
     for (int64_t k = 0; k < length; ++k, panel += panel_step) {
       Vector right[kVectors];
       INFER_UNROLL
-      for (int v = 0; v < kVectors; ++v) right[v] = load(panel + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) right[v] = load_widened(panel + v * kLanes);
       __builtin_prefetch(upcoming, 0, 2);
-      if (kVectors * kLanes > 32) __builtin_prefetch(upcoming + 64, 0, 2);
+      if (kVectors * kLanes * sizeof(Stored) > 128) __builtin_prefetch(upcoming + 64, 0, 2);
       upcoming += upcoming_step;
       INFER_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -67,35 +94,62 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
 
 using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
 
-template <int... kIndex>
-constexpr auto tile_kernels(std::integer_sequence<int, kIndex...>) {
-  return std::array<TileKernel, sizeof...(kIndex)>{
-      multiply_tile<std::min(kIndex % kMostRows + 1, most_rows(kIndex / kMostRows + 1)),
-                    kIndex / kMostRows + 1>...};
+template <class Stored, int kVectors, int... kRow>
+constexpr auto tile_kernels(std::integer_sequence<int, kRow...>) {
+  return std::array<TileKernel, sizeof...(kRow)>{multiply_tile<Stored, kRow + 1, kVectors>...};
 }
 
-void multiply_panel(const PanelProduct& product) {
-  static constexpr auto kKernels =
-      tile_kernels(std::make_integer_sequence<int, kMostVectors * kMostRows>());
-  const auto vectors = static_cast<int>(ceil_div(product.columns, kLanes));
-  const TileKernel* const by_rows = &kKernels[(vectors - 1) * kMostRows];
+/// A kernel for each number of rows.
+template <class Stored, int kVectors>
+constexpr auto kTileKernels =
+    tile_kernels<Stored, kVectors>(std::make_integer_sequence<int, most_rows(kVectors)>());
+
+template <int kVectors = kMostVectors>
+std::span<const TileKernel> float_kernels(int64_t columns) {
+  if constexpr (kVectors > 1) {
+    if (columns <= (kVectors - 1) * kLanes) return float_kernels<kVectors - 1>(columns);
+  }
+  return kTileKernels<float, kVectors>;
+}
+
+int64_t depth_of(const PanelProduct& product) {
+  int64_t depth = 0;
+  for (const Segment& segment : product.segments) depth += segment.length;
+  return depth;
+}
+
+HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const TileKernel> by_rows) {
   // Tiles of even height: a last one of a row or two would leave the multipliers idle.
-  const int64_t tiles = ceil_div(product.rows, most_rows(vectors));
+  const int64_t tiles = ceil_div(product.rows, std::ssize(by_rows));
   const int64_t height = product.rows / tiles;
   const int64_t taller = product.rows % tiles;
-
-  Prefetcher prefetcher{reinterpret_cast<const char*>(product.panel), 0};
+  Prefetcher prefetcher{static_cast<const char*>(product.panel), 0};
   if (product.upcoming) {
-    int64_t depth = 0;
-    for (const Segment& segment : product.segments) depth += segment.length;
     prefetcher = {static_cast<const char*>(product.upcoming),
-                  ceil_div(product.upcoming_bytes, tiles * depth)};
+                  ceil_div(product.upcoming_bytes, tiles * depth_of(product))};
   }
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
     const int64_t rows = height + (tile < taller ? 1 : 0);
     by_rows[rows - 1](product, row, prefetcher);
     row += rows;
   }
+}
+
+void multiply_panel(const PanelProduct& product) {
+  if (product.panel_type == DType::F32)
+    return multiply_tiles(product, float_kernels(product.columns));
+  // A few rows widen the panel in registers. For more, it is cheaper to do that once for all.
+  constexpr int64_t kFewRows = 4 * most_rows(kMostVectors);
+  if (product.rows <= kFewRows && product.columns > (kMostVectors - 1) * kLanes) {
+    return multiply_tiles(product, product.panel_type == DType::BF16
+                                       ? kTileKernels<hwy::bfloat16_t, kMostVectors>
+                                       : kTileKernels<hwy::float16_t, kMostVectors>);
+  }
+  PanelProduct wide = product;
+  wide.panel_step = round_up(product.columns, kLanes);
+  wide.panel = widened(product.panel_type, product.panel, depth_of(product), product.panel_step,
+                       wide.panel_step);
+  multiply_tiles(wide, float_kernels(product.columns));
 }
 
 int panel_width() { return kMostVectors * kLanes; }
@@ -109,6 +163,9 @@ namespace infer::cpu {
 
 INFER_DISPATCH(void, multiply_panel, (const PanelProduct& product), (product))
 INFER_DISPATCH(int, panel_width, (), ())
+INFER_DISPATCH(const float*, widened,
+               (DType dtype, const void* elements, int64_t rows, int64_t step, int64_t columns),
+               (dtype, elements, rows, step, columns))
 
 }  // namespace infer::cpu
 #endif

@@ -20,7 +20,8 @@ struct PanelProduct {
   std::span<const Segment> segments;
 
   /// Has a row for each element of the segments, readable up to a whole number of vectors.
-  const float* panel;
+  const void* panel;
+  DType panel_type = DType::F32;  ///< Or a 16-bit float.
   int64_t panel_step;
   int64_t columns;  ///< At most `panel_width()`.
 
@@ -35,6 +36,10 @@ struct PanelProduct {
 };
 
 void multiply_panel(const PanelProduct& product);
+
+/// Rows of 16-bit floats, each a whole number of vectors, as dense float32 in `widening_buffer`.
+const float* widened(DType dtype, const void* elements, int64_t rows, int64_t step,
+                     int64_t columns);
 
 /// The most columns that fit in registers.
 int panel_width();
