@@ -17,7 +17,8 @@ using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 
 template <class To, class From>
 To number_as(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
+                !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value)) return 0;
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
@@ -85,6 +86,14 @@ void narrow(const Wide* from, DType dtype, void* to, int64_t count) {
   });
 }
 
+/// Whether a C++ conversion to what it is stored as is all that it needs.
+bool is_native(DType dtype) { return !is_minifloat(dtype) && spare_bits(dtype) == 0; }
+
+template <class To, class From>
+void convert_directly(const From* from, To* __restrict to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to[i] = number_as<To>(from[i]);
+}
+
 }  // namespace
 
 DType wide_type(DType dtype) {
@@ -98,6 +107,14 @@ void convert(DType from_type, const void* from, DType to_type, void* to, int64_t
   if (is_half_float(from_type) && to_type == DType::F32) {
     return widen_half_floats(from_type, static_cast<const uint16_t*>(from), static_cast<float*>(to),
                              count);
+  }
+  if (is_plain(from_type) && is_native(from_type) && is_native(to_type)) {
+    return with_storage_type(from_type, [&]<class From>(From) {
+      const auto into = [&]<class To>(To) {
+        convert_directly(static_cast<const From*>(from), static_cast<To*>(to), count);
+      };
+      to_type == DType::Bool ? into(bool{}) : with_storage_type(to_type, into);
+    });
   }
   with_wide_type(from_type, [&]<class Wide>(Wide) {
     constexpr int64_t kChunk = 512;

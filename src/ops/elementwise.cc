@@ -73,8 +73,7 @@ Facts Elementwise::infer(Inputs inputs) const {
   with_wide_type(dtype, [&]<class T>(T) {
     if (!function.on<T>()) fail(function.name, " does not apply to ", dtype);
   });
-  Fact output{cast_to.value_or(function.yields_bool ? DType::Bool : dtype),
-              broadcast_shape(inputs, inputs[0].rank())};
+  Fact output{result_type(dtype), broadcast_shape(inputs, inputs[0].rank())};
   output.elements = computed_elements(function, inputs, output);
   return {output};
 }

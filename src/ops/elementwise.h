@@ -16,6 +16,11 @@ struct Elementwise {
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
   std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 
+  /// Given the type of the last input.
+  DType result_type(DType last) const {
+    return cast_to.value_or(function_of(fn).yields_bool ? DType::Bool : last);
+  }
+
   Fn fn;
   std::optional<DType> cast_to = {};
 };

@@ -152,7 +152,47 @@ constexpr std::array kFunctions{
 static_assert(kFunctions.back().fn == Fn::Where && kFunctions.size() == size_t(Fn::Where) + 1 &&
               std::ranges::is_sorted(kFunctions, {}, &Function::fn));
 
+/// The compiler sees through the wide numbers, and works in vectors of `T`.
+template <size_t kRow, class T>
+constexpr FunctionLoop loop_for() {
+  constexpr Function kFunction = kFunctions[kRow];
+  using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
+  using First = std::conditional_t<kFunction.fn == Fn::Where, std::uint8_t, T>;
+  using Result = std::conditional_t<kFunction.yields_bool, std::uint8_t, T>;
+  if constexpr (kFunction.fn == Fn::Cast || kFunction.on<Wide>() == nullptr) {
+    return nullptr;
+  } else {
+    return [](void* __restrict result, const void* a, const void* b, const void* c, int64_t count) {
+      constexpr auto kScalar = kFunctions[kRow].on<Wide>();
+      constexpr int kArity = kFunctions[kRow].arity;
+      for (int64_t i = 0; i < count; ++i) {
+        static_cast<Result*>(result)[i] = static_cast<Result>(
+            kScalar(static_cast<const First*>(a)[i], kArity > 1 ? static_cast<const T*>(b)[i] : 0,
+                    kArity > 2 ? static_cast<const T*>(c)[i] : 0));
+      }
+    };
+  }
+}
+
+template <class T>
+constexpr auto kLoops = []<size_t... kRows>(std::index_sequence<kRows...>) {
+  return std::array{loop_for<kRows, T>()...};
+}(std::make_index_sequence<kFunctions.size()>());
+
 }  // namespace
+
+FunctionLoop loop_of(Fn fn, DType dtype) {
+  const auto row = static_cast<size_t>(fn);
+  switch (dtype) {
+    case DType::Bool: return keeps_bools(fn) ? kLoops<std::uint8_t>[row] : nullptr;
+    case DType::U8: return kLoops<std::uint8_t>[row];
+    case DType::I8: return kLoops<std::int8_t>[row];
+    case DType::I32: return kLoops<std::int32_t>[row];
+    case DType::I64: return kLoops<int64_t>[row];
+    case DType::F64: return kLoops<double>[row];
+    default: return nullptr;
+  }
+}
 
 const Function& function_of(Fn fn) { return kFunctions[static_cast<size_t>(fn)]; }
 

@@ -37,11 +37,24 @@ struct Function {
   bool commutes = false;
 
   template <class T>
-  ScalarFunction<T> on() const {
+  constexpr ScalarFunction<T> on() const {
     return std::get<ScalarFunction<T>>(std::tuple(on_floats, on_signed, on_unsigned));
   }
 };
 
 const Function& function_of(Fn fn);
+
+/// Whether operands that are 0 or 1 give a result that is 0 or 1.
+constexpr bool keeps_bools(Fn fn) {
+  return fn == Fn::Cast || fn == Fn::Not || fn == Fn::Min || fn == Fn::Max || fn == Fn::Where ||
+         (fn >= Fn::Equal && fn <= Fn::Xor);
+}
+
+/// Applies a function to `count` neighbouring elements. The result may not overlap an operand.
+using FunctionLoop = void (*)(void* result, const void* a, const void* b, const void* c,
+                              std::int64_t count);
+
+/// The loop for a last operand of this type. Only the usual integers, bool and float64 have loops.
+FunctionLoop loop_of(Fn fn, DType dtype);
 
 }  // namespace infer

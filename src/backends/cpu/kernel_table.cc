@@ -5,8 +5,9 @@ namespace {
 
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
-    &kElementwise, &kMatMul, &kSlidingWindow, &kConv,   &kOneDnnConv, &kAttention, &kLayerNorm,
-    &kSoftmax,     &kReduce, &kResize,        &kConcat, &kGather,     &kThreaded,
+    &kTypedElementwise, &kElementwise, &kMatMul,    &kSlidingWindow, &kConv,
+    &kOneDnnConv,       &kAttention,   &kLayerNorm, &kSoftmax,       &kReduce,
+    &kResize,           &kConcat,      &kGather,    &kThreaded,
 };
 
 }  // namespace

@@ -55,5 +55,6 @@ extern const KernelType kResize;
 extern const KernelType kSlidingWindow;
 extern const KernelType kSoftmax;
 extern const KernelType kThreaded;
+extern const KernelType kTypedElementwise;
 
 }  // namespace infer::cpu

@@ -10,7 +10,7 @@ bool is_native(DType dtype) { return dtype == DType::F32 || dtype == DType::Bool
 
 DType result_type(const Expression::Instruction& instruction, const std::vector<DType>& types) {
   const auto& [op, operands] = instruction;
-  return op.cast_to.value_or(function_of(op.fn).yields_bool ? DType::Bool : types[operands.back()]);
+  return op.result_type(types[operands.back()]);
 }
 
 }  // namespace
@@ -25,9 +25,7 @@ bool TileProgram::can_run(const Expression& expression, const std::vector<DType>
     const bool loads = instruction.operands.back() < expression.input_count && to == DType::F32;
     const bool stores = &instruction == &expression.code.back() && is_native(from);
     if (!(is_native(from) && is_native(to)) && !(fn == Fn::Cast && (loads || stores))) return false;
-    const bool is_logic = fn == Fn::Cast || fn == Fn::Not || fn == Fn::Min || fn == Fn::Max ||
-                          fn == Fn::Where || (fn >= Fn::Equal && fn <= Fn::Xor);
-    if (from == DType::Bool && !is_logic) return false;
+    if (from == DType::Bool && !keeps_bools(fn)) return false;
   }
   return true;
 }

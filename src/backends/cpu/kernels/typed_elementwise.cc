@@ -1,0 +1,128 @@
+#include "backends/cpu/kernel_table.h"
+#include "core/convert.h"
+
+namespace infer::cpu {
+namespace {
+
+constexpr int64_t kChunkBytes = 4096;
+
+/// One instruction of an expression. Without a loop, it is a cast.
+struct Instruction {
+  FunctionLoop loop;
+  std::array<int, 3> operands;
+};
+
+/// An expression, with the type of each register.
+struct Program {
+  /// Nothing, if some function has no loop for its type.
+  static std::optional<Program> of(const Site& site) {
+    const auto expression = Expression::of(site.op);
+    if (!expression) return std::nullopt;
+    Program program;
+    for (const Value& input : site.inputs) program.dtypes.push_back(input.dtype());
+    for (const auto& [op, operands] : expression->code) {
+      const DType from = program.dtypes[operands.back()];
+      Instruction instruction{op.cast_to ? nullptr : loop_of(op.fn, from), {}};
+      if (!op.cast_to && !instruction.loop) return std::nullopt;
+      std::ranges::copy(operands, instruction.operands.begin());
+      program.code.push_back(instruction);
+      program.dtypes.push_back(op.result_type(from));
+    }
+    const auto is_minifloat = [](DType dtype) { return is_float(dtype) && dtype < DType::F32; };
+    const auto fits = [&](DType dtype) { return is_plain(dtype) && !is_minifloat(dtype); };
+    return std::ranges::all_of(program.dtypes, fits) ? std::optional(program) : std::nullopt;
+  }
+
+  int64_t size(size_t number) const { return static_cast<int64_t>(size_of(dtypes[number])); }
+
+  std::vector<Instruction> code;
+  std::vector<DType> dtypes;
+};
+
+/// Copies `count` elements of a walk, from number `first` on, to lie side by side.
+void collect(const RowWalk& walk, DType dtype, const std::byte* from, int64_t first, int64_t count,
+             std::byte* to) {
+  const auto size = static_cast<int64_t>(size_of(dtype));
+  const int64_t width = walk.row_length();
+  int64_t column = first % width;
+  walk.for_rows(first / width, ceil_div(first + count, width), [&](const RowWalk::Offsets& at) {
+    const int64_t run = std::min(width - column, count);
+    copy_elements(dtype, run, to, 1, from + (at[0] + column * walk.step(0)) * size, walk.step(0));
+    to += run * size;
+    count -= run;
+    column = 0;
+  });
+}
+
+/// Element-wise work on integers, bools and float64, each in its own type, and casts. It runs the
+/// whole expression on a chunk that stays in the cache.
+class TypedElementwiseKernel final : public Kernel {
+ public:
+  static bool accepts(const Site& site) { return Program::of(site).has_value(); }
+
+  explicit TypedElementwiseKernel(const Site& site)
+      : threads_(site.threads),
+        program_(Program::of(site).value()),
+        chunk_(kChunkBytes / int64_t(size_of(std::ranges::max(program_.dtypes, {}, size_of)))) {}
+
+  std::string name() const override { return "chunks"; }
+  bool reads(int /*input*/, const Layout& /*layout*/) const override { return true; }
+
+  Launch bind(const BoundOperands& operands) const override {
+    std::vector<RowWalk> walks;
+    for (const Strided& input : operands.inputs) {
+      walks.push_back({operands.outputs[0], {broadcast_strides(input.shape, input.strides)}});
+    }
+    return {[this, walks, count = volume(operands.outputs[0])](const Frame& frame) {
+      threads_.for_ranges(ceil_div(count, chunk_), kChunkBytes / 8,
+                          [&](int64_t first, int64_t last, int) {
+                            run(frame, walks, first * chunk_, std::min(count, last * chunk_));
+                          });
+    }};
+  }
+
+ private:
+  void run(const Frame& frame, const std::vector<RowWalk>& walks, int64_t first,
+           int64_t last) const {
+    constexpr int kRegisters = Expression::kMostInputs + Expression::kMostInstructions;
+    alignas(64) std::array<std::array<std::byte, kChunkBytes>, kRegisters> storage;
+    std::array<std::byte*, kRegisters> registers{};
+    const size_t result = program_.dtypes.size() - 1;
+    for (size_t number = 0; number < result; ++number) registers[number] = storage[number].data();
+    for (int64_t start = first; start < last; start += chunk_) {
+      const int64_t count = std::min(chunk_, last - start);
+      size_t number = 0;
+      for (const RowWalk& walk : walks) {
+        std::byte* const input = pointer(frame.inputs[number]);
+        const bool is_uniform = walk.rows() == 1 && walk.step(0) == 0;
+        if (walk.rows() == 1 && walk.step(0) == 1) {
+          registers[number] = input + start * program_.size(number);
+        } else if (!is_uniform || start == first) {
+          collect(walk, program_.dtypes[number], input, start, count, registers[number]);
+        }
+        ++number;
+      }
+      registers[result] = pointer(frame.outputs[0]) + start * program_.size(result);
+      for (const auto& [loop, from] : program_.code) {
+        if (loop) {
+          loop(registers[number], registers[from[0]], registers[from[1]], registers[from[2]],
+               count);
+        } else {
+          convert(program_.dtypes[from[0]], registers[from[0]], program_.dtypes[number],
+                  registers[number], count);
+        }
+        ++number;
+      }
+    }
+  }
+
+  Threads threads_;
+  Program program_;
+  int64_t chunk_;
+};
+
+}  // namespace
+
+const KernelType kTypedElementwise = KernelType::of<TypedElementwiseKernel>();
+
+}  // namespace infer::cpu
