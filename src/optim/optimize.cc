@@ -38,7 +38,8 @@ RewriteLog optimize(Graph& graph, const Target& target) {
   RewriteLog log;
   remove_dead_nodes(graph);
   rewrite(graph, simplifications(), log);
-  rewrite(graph, simplifications() + composite_fusions() + attention_fusions(), log);
+  rewrite(graph, simplifications() + composite_fusions() + attention_fusions() + padding_fusions(),
+          log);
   rewrite(graph, simplifications() + target.preferences() + decomposition(target), log);
   rewrite(graph, simplifications() + Rules{change_axes()}, log);
   rewrite(graph, elementwise_fusions(target), log);

@@ -12,6 +12,9 @@ Rules simplifications();
 Rules composite_fusions();
 Rules attention_fusions();
 
+/// Leaves padding with zeros to the window that slides over it.
+Rules padding_fusions();
+
 /// Reorders axes across whole regions, wherever that leaves fewer bytes to transpose.
 Rule change_axes();
 
