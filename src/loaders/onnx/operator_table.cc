@@ -10,21 +10,13 @@ using Table = std::map<std::pair<std::string_view, std::string_view>, Operator>;
 Table make_table() {
   Table table;
   for (const Operators& family : {
-           activation_operators(),
-           bit_operators(),
-           control_operators(),
-           elementwise_operators(),
-           generator_operators(),
-           indexing_operators(),
-           mask_operators(),
-           matrix_operators(),
-           normalization_operators(),
-           padding_operators(),
-           reduction_operators(),
-           resize_operators(),
-           scattering_operators(),
-           selection_operators(),
-           shape_operators(),
+           activation_operators(),  bit_operators(),        block_operators(),
+           control_operators(),     detection_operators(),  einsum_operators(),
+           elementwise_operators(), generator_operators(),  indexing_operators(),
+           mask_operators(),        matrix_operators(),     normalization_operators(),
+           optimizer_operators(),   padding_operators(),    reduction_operators(),
+           resize_operators(),      scattering_operators(), selection_operators(),
+           shape_operators(),       signal_operators(),     tap_operators(),
            window_operators(),
        }) {
     for (const Operator& row : family) table.emplace(std::pair(row.name, row.domain), row);

@@ -25,19 +25,25 @@ const Operator* find_operator(std::string_view domain, std::string_view name);
 // Each of these is a file in `operators/`.
 Operators activation_operators();
 Operators bit_operators();
+Operators block_operators();
 Operators control_operators();
+Operators detection_operators();
+Operators einsum_operators();
 Operators elementwise_operators();
 Operators generator_operators();
 Operators indexing_operators();
 Operators mask_operators();
 Operators matrix_operators();
 Operators normalization_operators();
+Operators optimizer_operators();
 Operators padding_operators();
 Operators reduction_operators();
 Operators resize_operators();
 Operators scattering_operators();
 Operators selection_operators();
 Operators shape_operators();
+Operators signal_operators();
+Operators tap_operators();
 Operators window_operators();
 
 }  // namespace infer::onnx

@@ -1,8 +1,11 @@
 #include "backends/cpu/kernel_table.h"
 #include "ops/cumulate.h"
+#include "ops/fourier.h"
 #include "ops/non_zero.h"
 #include "ops/pad.h"
+#include "ops/sample.h"
 #include "ops/scatter.h"
+#include "ops/suppress.h"
 #include "ops/top_k.h"
 
 namespace infer::cpu {
@@ -25,9 +28,10 @@ struct Row {
 };
 
 constexpr std::array kRows{
-    Row::of<ArgExtreme>(), Row::of<CountTrue>(),      Row::of<Cumulate>(),
-    Row::of<FlatIndex>(),  Row::of<GatherElements>(), Row::of<NonZero>(),
-    Row::of<Pad>(),        Row::of<Scatter>(),        Row::of<TopK>(),
+    Row::of<ArgExtreme>(), Row::of<CountTrue>(),      Row::of<Cumulate>(), Row::of<FlatIndex>(),
+    Row::of<Fourier>(),    Row::of<GatherElements>(), Row::of<NonZero>(),  Row::of<Pad>(),
+    Row::of<RegionPool>(), Row::of<Sample>(),         Row::of<Scatter>(),  Row::of<Suppress>(),
+    Row::of<TopK>(),
 };
 
 const Row* row_of(const Op& op) {

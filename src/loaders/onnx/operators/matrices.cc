@@ -1,4 +1,5 @@
 #include "loaders/onnx/operator_table.h"
+#include "ops/determinant.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
@@ -25,10 +26,13 @@ Values gemm(Importer& in) {
   return {y + scaled(c, "beta")};
 }
 
+Values determinant(Importer& in) { return {wire(Determinant{}, {in.input(0)})}; }
+
 }  // namespace
 
 Operators matrix_operators() {
   return {
+      {"Det", 11, determinant},
       {"Gemm", 1, gemm},
       {"MatMul", 1, matmul_},
   };

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/operators/norm.h"
 #include "ops/checks.h"
 #include "ops/cumulate.h"
 #include "ops/elementwise.h"
@@ -58,11 +59,8 @@ Values global_pool(Importer& in) {
 }
 
 Values global_lp_pool(Importer& in) {
-  const Value x = in.input(0);
-  const auto p = static_cast<double>(in.integer("p", 2));
-  const Value powers = apply(Fn::Pow, apply(Fn::Abs, {at_least_f32(x)}), p);
-  const Value sums = reduce(Reduction::Sum, powers, axis_range(2, x.rank()));
-  return {cast(apply(Fn::Pow, sums, 1 / p), x.dtype())};
+  const auto sum = [](Value x) { return reduce(Reduction::Sum, x, axis_range(2, x.rank())); };
+  return {norm(in.input(0), in.integer("p", 2), sum)};
 }
 
 template <Reduction kKind>

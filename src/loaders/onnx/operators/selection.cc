@@ -1,4 +1,6 @@
 #include "loaders/onnx/operator_table.h"
+#include "ops/combine.h"
+#include "ops/distinct.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/non_zero.h"
@@ -34,6 +36,19 @@ Values compress(Importer& in) {
   return {gather(merge_axes_from(in.input(0), 0), kept, 0)};
 }
 
+Values unique(Importer& in) {
+  const bool has_axis = in.find<int64_t>("axis").has_value();
+  const Value x = has_axis ? in.input(0) : merge_axes_from(in.input(0), 0);
+  const int axis = has_axis ? in.axis("axis", 0) : 0;
+  const Value rows = flatten(move_axis(x, axis, 0), 1);
+  const Values groups =
+      in.graph().wire(Distinct{in.flag("sorted", true)},
+                      Values{x.dtype() == DType::String ? rows : as_machine_type(rows)});
+  const Dim count = measure_one(groups[3]);
+  const Value firsts = slice(groups[0], 0, 0, count);
+  return {gather(x, firsts, axis), firsts, groups[1], slice(groups[2], 0, 0, count)};
+}
+
 }  // namespace
 
 Operators selection_operators() {
@@ -43,6 +58,7 @@ Operators selection_operators() {
       {"Compress", 9, compress},
       {"NonZero", 9, non_zero_},
       {"TopK", 1, top_k_},
+      {"Unique", 11, unique},
   };
 }
 

@@ -1,4 +1,8 @@
+#include "loaders/onnx/operators/windows.h"
+
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/operators/norm.h"
+#include "loaders/onnx/operators/taps.h"
 #include "ops/checks.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
@@ -25,16 +29,8 @@ Ints per_axis(const Importer& in, std::string_view name, size_t count, int64_t f
   return values;
 }
 
-/// The window as the attributes give it, before any automatic padding.
 Window stated_window(const Importer& in, const Ints& sizes) {
-  const size_t count = sizes.size();
-  const Ints strides = per_axis(in, "strides", count, 1);
-  const Ints dilations = per_axis(in, "dilations", count, 1);
-  const Ints pads =
-      auto_pad(in) == AutoPad::NotSet ? per_axis(in, "pads", 2 * count, 0) : Ints(2 * count);
-  Window window;
-  for (size_t i = 0; i < count; ++i)
-    window.axes.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  Window window = window_of_attributes(in, sizes);
   require_rank_at_least(in.input(0), 3);
   window.check(in.input(0).shape());
   return window;
@@ -72,8 +68,7 @@ Value with_bias(const Importer& in, Value y) {
 }
 
 Values conv(Importer& in) {
-  const Conv op{sliding_window(in, filter_window(in.input(1))), in.integer("group", 1)};
-  return {with_bias(in, wire(op, {in.input(0), in.input(1)}))};
+  return {with_bias(in, wire(stated_conv(in, in.input(1)), {in.input(0), in.input(1)}))};
 }
 
 Values conv_transpose(Importer& in) {
@@ -113,7 +108,9 @@ Window with_overhang(const Importer& in, Window window) {
 
 Values max_pool(Importer& in) {
   const Window window = with_overhang(in, sliding_window(in, in.get<Ints>("kernel_shape")));
-  return {wire(Pool{window, Pool::Kind::Max}, {in.input(0)})};
+  const Value largest = wire(Pool{window, Pool::Kind::Max}, {in.input(0)});
+  if (!in.wants_output(1)) return {largest};
+  return {largest, indices_of_largest(in.input(0), window, in.flag("storage_order"))};
 }
 
 /// Divides sums by the sums of an image of ones, which is padded too if padding is to count.
@@ -140,13 +137,36 @@ Values average_pool(Importer& in) {
   return {cast(wire(Pool{window, Pool::Kind::Sum}, {x}) / counts, in.input(0).dtype())};
 }
 
+Values lp_pool(Importer& in) {
+  const Window window = with_overhang(in, sliding_window(in, in.get<Ints>("kernel_shape")));
+  const auto sum = [&](Value powers) { return wire(Pool{window, Pool::Kind::Sum}, {powers}); };
+  return {norm(in.input(0), in.integer("p", 2), sum)};
+}
+
 }  // namespace
+
+Window window_of_attributes(const Importer& in, const Ints& sizes) {
+  const size_t count = sizes.size();
+  const Ints strides = per_axis(in, "strides", count, 1);
+  const Ints dilations = per_axis(in, "dilations", count, 1);
+  const Ints pads =
+      auto_pad(in) == AutoPad::NotSet ? per_axis(in, "pads", 2 * count, 0) : Ints(2 * count);
+  Window window;
+  for (size_t i = 0; i < count; ++i)
+    window.axes.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  return window;
+}
+
+Conv stated_conv(const Importer& in, Value filters) {
+  return {sliding_window(in, filter_window(filters)), in.integer("group", 1)};
+}
 
 Operators window_operators() {
   return {
       {"AveragePool", 1, average_pool},
       {"Conv", 1, conv},
       {"ConvTranspose", 1, conv_transpose},
+      {"LpPool", 2, lp_pool},
       {"MaxPool", 1, max_pool},
   };
 }
