@@ -67,9 +67,24 @@ int64_t element_count(Value value) {
   return count;
 }
 
+/// The symbols of an earlier measurement, so that the layers of a model share one stage.
+std::optional<Dims> already_measured(Value value, int64_t count) {
+  for (const Use& use : value.node().uses[value.slot()]) {
+    if (use.node->op.as<AsIntegers>()) return already_measured(use.node->output(), count);
+    if (const auto* earlier = use.node->op.as<Measure>()) {
+      Dims symbols;
+      for (int i = 0; i < count; ++i)
+        symbols.push_back(value.graph().symbols().at(earlier->first_symbol + i));
+      return symbols;
+    }
+  }
+  return std::nullopt;
+}
+
 Dims measure_as_integers(Value value) {
   const int64_t count = element_count(value);
   if (count == 0) return {};
+  if (auto symbols = already_measured(value, count)) return *std::move(symbols);
   const Value integers = value.dtype() == DType::I64 ? value : wire(AsIntegers{}, {value});
   if (const auto& constant = integers.constant()) {
     const Tensor known = constant->values().contiguous();

@@ -43,6 +43,11 @@ Dim Symbols::add(std::string name, int64_t hint) {
   return symbol;
 }
 
+Dim Symbols::at(int number) {
+  return atom_as_dim(
+      static_cast<int>(std::ranges::find(atoms_, number, &Atom::symbol) - atoms_.begin()));
+}
+
 Dim Symbols::intern(Polynomial terms) {
   if (terms.empty()) return 0;
   if (terms.rbegin()->first.empty()) return terms.begin()->second;

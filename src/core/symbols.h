@@ -51,6 +51,9 @@ class Symbols {
   /// constant comes back.
   Dim add(std::string name, std::int64_t hint);
 
+  /// The symbol of this number, or what guards have made of it.
+  Dim at(int number);
+
   int count() const { return static_cast<int>(hints_.size()); }
   Sizes hints() const { return Sizes(hints_); }
 

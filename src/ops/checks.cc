@@ -20,6 +20,15 @@ void require_rank_at_least(Value input, int rank) {
   }
 }
 
+void require_rank(Value input, int rank) {
+  if (input.rank() != rank) fail("an input needs ", rank, " axes, but has shape ", input.shape());
+}
+
+void require_shape(Value input, const Dims& shape, std::string_view what) {
+  if (!ask_equal(input.shape(), shape))
+    fail(what, " must have shape ", shape, ", not ", input.shape());
+}
+
 int normalize_axis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) fail("there is no axis ", axis, " among ", rank, " axes");
   return static_cast<int>(axis < 0 ? axis + rank : axis);

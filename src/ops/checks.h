@@ -8,6 +8,8 @@ namespace infer {
 void require_same_dtype(Inputs inputs);
 void require_float(Value input);
 void require_rank_at_least(Value input, int rank);
+void require_rank(Value input, int rank);
+void require_shape(Value input, const Dims& shape, std::string_view what);
 
 /// An axis counted from the front. A negative one counts from the end.
 int normalize_axis(int64_t axis, int rank);

@@ -59,10 +59,15 @@ Dim MatMul::flops(Inputs inputs, const Facts& outputs) {
 }
 
 Value matmul(Value a, Value b) {
+  return matmul(a, b, [](Value left, Value right) { return wire(MatMul{}, {left, right}); });
+}
+
+Value matmul(Value a, Value b, const std::function<Value(Value, Value)>& multiply) {
   require_rank_at_least(a, 1);
   require_rank_at_least(b, 1);
-  const Value result = wire(
-      MatMul{}, with_common_rank(Values{with_rank(a, 2), b.rank() == 1 ? along_axis(b, 0, 2) : b}));
+  const Values matrices =
+      with_common_rank(Values{with_rank(a, 2), b.rank() == 1 ? along_axis(b, 0, 2) : b});
+  const Value result = multiply(matrices[0], matrices[1]);
   Dims shape = result.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();

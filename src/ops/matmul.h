@@ -14,6 +14,8 @@ struct MatMul {
 
 /// As NumPy's: it takes vectors too, and inputs of different ranks.
 Value matmul(Value a, Value b);
+/// The same around another product, which is given matrices of one rank.
+Value matmul(Value a, Value b, const std::function<Value(Value, Value)>& multiply);
 
 /// Swaps the last two axes.
 Value transpose_matrices(Value x);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/measure.h"
+#include "loaders/onnx/operator_table.h"
 #include "loaders/onnx/scope.h"
 #include "loaders/onnx/tensor_proto.h"
 #include "ops/checks.h"
@@ -70,6 +71,15 @@ std::optional<std::vector<int>> Importer::axes(std::string_view name, int index)
 
 Values Importer::inline_graph(std::string_view name, Inputs arguments) const {
   return scope_.inline_graph(*get<std::shared_ptr<GraphDef>>(name), arguments);
+}
+
+Values Importer::lower_as(std::string_view type, Values inputs,
+                          std::optional<NamedAttributes> attributes) const {
+  if (!scope_.opsets().contains("")) fail("the model imports no standard opset");
+  const NodeDef node{.outputs = {node_.name},
+                     .attributes = std::move(attributes).value_or(node_.attributes)};
+  Importer standard(scope_, node, std::move(inputs));
+  return find_operator("", type)->lower(standard);
 }
 
 Dim measure_one(Value value) {

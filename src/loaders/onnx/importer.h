@@ -13,6 +13,7 @@ class Scope;
 using Ints = std::vector<int64_t>;
 using Floats = std::vector<float>;
 using Strings = std::vector<std::string>;
+using NamedAttributes = decltype(NodeDef::attributes);
 
 /// One ONNX node, as the function that lowers it sees it. Whatever is missing or of the wrong kind
 /// throws, so that function can read like the operator's definition.
@@ -84,6 +85,10 @@ class Importer {
 
   /// Wires a graph attribute into this graph, and returns its outputs.
   Values inline_graph(std::string_view name, Inputs arguments) const;
+
+  /// Lowers a standard operator on these inputs, with the node's attributes or else with these.
+  Values lower_as(std::string_view type, Values inputs,
+                  std::optional<NamedAttributes> attributes = {}) const;
 
   Value constant(const Tensor& values) const { return graph().add_constant(values); }
   template <class T>

@@ -16,6 +16,8 @@ struct Operator {
 
 using Operators = std::vector<Operator>;
 
+constexpr std::string_view kMicrosoft = "com.microsoft";
+
 constexpr int kOldestOpset = 6;
 constexpr int kNewestOpset = 27;
 
@@ -24,6 +26,7 @@ const Operator* find_operator(std::string_view domain, std::string_view name);
 
 // Each of these is a file in `operators/`.
 Operators activation_operators();
+Operators attention_operators();
 Operators bit_operators();
 Operators block_operators();
 Operators control_operators();
@@ -34,9 +37,14 @@ Operators generator_operators();
 Operators indexing_operators();
 Operators mask_operators();
 Operators matrix_operators();
+Operators microsoft_attention_operators();
+Operators microsoft_fusion_operators();
+Operators microsoft_quantization_operators();
 Operators normalization_operators();
 Operators optimizer_operators();
 Operators padding_operators();
+Operators quantization_operators();
+Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
 Operators scattering_operators();

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/operators/casts.h"
 #include "ops/checks.h"
 #include "ops/views.h"
 
@@ -58,9 +59,8 @@ Values pow(Importer& in) {
 }
 
 Values cast_to(const Importer& in, DType to) {
-  if (to == DType::String || (is_float(to) && to < DType::BF16))
-    unsupported("casting to ", to, " is not supported");
-  return {cast(in.input(0), to)};
+  if (to == DType::String) unsupported("casting to ", to, " is not supported");
+  return {cast_numbers(in, in.input(0), to)};
 }
 
 Values cast_(Importer& in) {
