@@ -7,7 +7,6 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
-#include <system_error>
 #include <thread>
 
 #include "backends/cpu/float_mode.h"
@@ -24,7 +23,7 @@ using Call = void (*)(const void*, int64_t, int);
 constexpr size_t kCacheLine = 64;
 /// Long enough to bridge the gap between steps and between back-to-back calls, and short enough
 /// that an idle model uses no CPU.
-constexpr auto kSpinTime = std::chrono::microseconds(200);
+constexpr auto kSpinTime = std::chrono::microseconds(500);
 
 thread_local bool in_task = false;
 
@@ -41,152 +40,161 @@ class TaskScope {
   bool was_in_task_;
 };
 
-/// The tasks that one worker has left. It takes from the front, and thieves from the back.
-class alignas(kCacheLine) TaskRange {
- public:
-  void assign(uint64_t first, uint64_t last) {
-    bounds_.store(last << 32 | first, std::memory_order_relaxed);
-  }
-
-  /// -1 when there are none.
-  int64_t take(bool from_front) {
-    uint64_t bounds = bounds_.load(std::memory_order_relaxed);
-    while (uint32_t(bounds) < bounds >> 32) {
-      const uint64_t rest = from_front ? bounds + 1 : bounds - (uint64_t{1} << 32);
-      if (bounds_.compare_exchange_weak(bounds, rest, std::memory_order_relaxed)) {
-        return from_front ? uint32_t(bounds) : uint32_t(rest >> 32);
-      }
-    }
-    return -1;
-  }
-
- private:
-  std::atomic<uint64_t> bounds_ = 0;
+struct Round {
+  const void* work;
+  Call call;
+  int workers;
 };
 
-/// The caller opens a round, works on it too, and then waits only for the helpers that joined. So a
-/// helper that is asleep, or has lost its core, delays nothing.
+struct Tasks {
+  uint32_t first;
+  uint32_t last;
+};
+
+/// All that passes between the caller and one worker, in one cache line, since moving a line
+/// between cores can take as long as a small task.
+class alignas(kCacheLine) Desk {
+ public:
+  void assign(Tasks tasks) { tasks_.store(tasks, std::memory_order_relaxed); }
+
+  /// A share of the tasks that are left, or none. The owner takes from the front, and thieves from
+  /// the back.
+  Tasks take(bool is_owner) {
+    Tasks left = tasks_.load(std::memory_order_relaxed);
+    while (left.first < left.last) {
+      const uint32_t share = (left.last - left.first + 3) / 4;
+      const Tasks front{left.first, is_owner ? left.first + share : left.last - share};
+      const Tasks back{front.last, left.last};
+      if (tasks_.compare_exchange_weak(left, is_owner ? back : front, std::memory_order_relaxed)) {
+        return is_owner ? front : back;
+      }
+    }
+    return {};
+  }
+
+  void offer(const Round& round) {
+    round_ = round;
+    if (state_.exchange(State::Offered) == State::Asleep) state_.notify_one();
+  }
+
+  /// Takes the offer back, or else waits for the worker to finish.
+  void withdraw() {
+    for (int spins = 0;; ++spins) {
+      State state = state_.load(std::memory_order_acquire);
+      if (state == State::Offered && !state_.compare_exchange_strong(state, State::Idle)) continue;
+      if (state != State::Working) return;
+      spins < 4096 ? hwy::Pause() : std::this_thread::yield();
+    }
+  }
+
+  const Round& accept() {
+    for (;;) {
+      const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+      for (int spins = 1; spins % 256 != 0 || std::chrono::steady_clock::now() < deadline;
+           ++spins) {
+        State state = state_.load(std::memory_order_relaxed);
+        if (state == State::Offered && state_.compare_exchange_strong(state, State::Working))
+          return round_;
+        hwy::Pause();
+      }
+      if (State idle = State::Idle; state_.compare_exchange_strong(idle, State::Asleep))
+        state_.wait(State::Asleep);
+    }
+  }
+
+  void leave() { state_.store(State::Idle, std::memory_order_release); }
+
+ private:
+  enum class State : uint32_t {
+    Idle,
+    Asleep,
+    Offered,
+    Working
+  };  // NOLINT(performance-enum-size): a futex
+
+  std::atomic<Tasks> tasks_ = Tasks{};
+  std::atomic<State> state_ = State::Idle;
+  Round round_{};
+};
+
+/// The caller offers a round, works on it too, and then waits only for the helpers that accepted.
+/// So a helper that is asleep, or has lost its core, delays nothing.
 class Pool {
  public:
   /// Returns false, having done nothing, if another thread is using the pool.
   bool try_run(int workers, int64_t tasks, const void* work, Call call) {
     if (is_busy_.exchange(true, std::memory_order_acquire)) return false;
-    workers = hire(workers);
-    for (int worker = 0; worker < workers; ++worker) {
-      ranges_[worker].assign(tasks * worker / workers, tasks * (worker + 1) / workers);
+    const Round round{work, call, hire(workers)};
+    const auto bound = [&](int worker) {
+      return static_cast<uint32_t>(tasks * worker / round.workers);
+    };
+    for (int worker = 0; worker < round.workers; ++worker) {
+      desks_[worker].assign({bound(worker), bound(worker + 1)});
+      if (worker > 0) desks_[worker].offer(round);
     }
-    round_ = {work, call, workers};
-    gate_.store(((gate_.load(std::memory_order_relaxed) >> 32) + 1) << 32 |
-                uint64_t(workers) << 16 | kOpen);
-    if (sleepers_.load() > 0 && wanted_awake(workers)) {
-      wake_count_.fetch_add(1);
-      wake_count_.notify_all();
-    }
-    work_on_round(0);
-    gate_.fetch_and(~kOpen);
-    for (int spins = 0; (gate_.load(std::memory_order_acquire) & kJoined) != 0; ++spins) {
-      spins < 4096 ? hwy::Pause() : std::this_thread::yield();
-    }
+    work_on(round, 0);
+    for (int worker = 1; worker < round.workers; ++worker) desks_[worker].withdraw();
     const std::exception_ptr error =
-        has_failed_.load(std::memory_order_relaxed) ? take_error() : nullptr;
+        has_failed_.load(std::memory_order_relaxed) ? take_error(round) : nullptr;
     is_busy_.store(false, std::memory_order_release);
     if (error) std::rethrow_exception(error);
     return true;
   }
 
  private:
-  // The gate holds the round's number, its workers, whether it is open, and the helpers inside.
-  static constexpr uint64_t kOpen = 1 << 15;
-  static constexpr uint64_t kJoined = kOpen - 1;
-
-  struct Round {
-    const void* work;
-    Call call;
-    int workers;
-  };
-
   /// Returns how many workers there can be, the caller included.
   int hire(int workers) {
     try {
       for (; helpers_ + 1 < workers; ++helpers_)
         std::thread(&Pool::help, this, helpers_ + 1).detach();
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       return helpers_ + 1;  // The process may have no more threads; those it has will do.
     }
     return workers;
   }
 
-  /// Helpers beyond this round's workers may sleep on.
-  bool wanted_awake(int workers) const {
-    return std::any_of(is_asleep_.begin() + 1, is_asleep_.begin() + workers,
-                       [](const auto& flag) { return flag.load(); });
-  }
-
-  void help(int worker) {
+  [[noreturn]] void help(int worker) {
     const TaskScope scope;
-    for (uint64_t done = 0;;) {
-      uint64_t gate = wait_for_round(worker, done);
-      done = gate >> 32;
-      while (gate >> 32 == done && (gate & kOpen) != 0) {
-        if (!gate_.compare_exchange_weak(gate, gate + 1, std::memory_order_acquire)) continue;
-        work_on_round(worker);
-        gate_.fetch_sub(1, std::memory_order_release);
-        break;
-      }
-    }
-  }
-
-  uint64_t wait_for_round(int worker, uint64_t done) {
-    const auto is_new = [&](uint64_t gate) {
-      return gate >> 32 != done && (gate >> 16 & 0xFFFF) > uint64_t(worker);
-    };
     for (;;) {
-      const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-      for (int spins = 1; spins % 256 != 0 || std::chrono::steady_clock::now() < deadline;
-           ++spins) {
-        if (const uint64_t gate = gate_.load(std::memory_order_relaxed); is_new(gate)) return gate;
-        hwy::Pause();
-      }
-      const uint32_t wakes = wake_count_.load();
-      is_asleep_[worker] = true;
-      ++sleepers_;
-      if (!is_new(gate_.load())) wake_count_.wait(wakes);
-      --sleepers_;
-      is_asleep_[worker] = false;
+      const Round round = desks_[worker].accept();
+      // What a task refers to lies mostly in the caller's stack frames, from the task upward.
+      // Fetching those lines together saves following the references one miss at a time.
+      for (size_t line = 0; line < 16; ++line)
+        __builtin_prefetch(static_cast<const char*>(round.work) + line * kCacheLine);
+      work_on(round, worker);
+      desks_[worker].leave();
     }
   }
 
-  void work_on_round(int worker) {
-    const auto [work, call, workers] = round_;
+  void work_on(const Round& round, int worker) {
     try {
-      for (int turn = 0; turn < workers; ++turn) {
-        TaskRange& range = ranges_[(worker + turn) % workers];
-        for (int64_t task = range.take(turn == 0); task >= 0; task = range.take(turn == 0)) {
-          call(work, task, worker);
-          if (worker == 0) poll_cancellation();
+      for (int turn = 0; turn < round.workers; ++turn) {
+        Desk& desk = desks_[(worker + turn) % round.workers];
+        for (Tasks tasks = desk.take(turn == 0); tasks.first < tasks.last;
+             tasks = desk.take(turn == 0)) {
+          for (uint32_t task = tasks.first; task < tasks.last; ++task) {
+            if (has_failed_.load(std::memory_order_relaxed)) return;
+            round.call(round.work, task, worker);
+            if (worker == 0) poll_cancellation();
+          }
         }
       }
     } catch (...) {
       if (!has_failed_.exchange(true)) error_ = std::current_exception();
-      for (int other = 0; other < workers; ++other) ranges_[other].assign(0, 0);
     }
   }
 
-  std::exception_ptr take_error() {
+  std::exception_ptr take_error(const Round& round) {
+    for (int worker = 0; worker < round.workers; ++worker) desks_[worker].assign({});
     has_failed_ = false;
     return std::exchange(error_, nullptr);
   }
 
-  alignas(kCacheLine) std::atomic<uint64_t> gate_ = 0;
-  Round round_{};
-  alignas(kCacheLine) std::atomic<bool> is_busy_ = false;
+  std::atomic<bool> is_busy_ = false;
   int helpers_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::atomic<uint32_t> wake_count_ = 0;
-  std::atomic<bool> has_failed_ = false;
+  alignas(kCacheLine) std::atomic<bool> has_failed_ = false;
   std::exception_ptr error_;
-  std::array<std::atomic<bool>, limits::kThreads> is_asleep_{};
-  std::array<TaskRange, limits::kThreads> ranges_;
+  std::array<Desk, limits::kThreads> desks_;
 };
 
 /// Never destroyed, as its threads outlive `main`. A forked child has none of them, and starts
