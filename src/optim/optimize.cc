@@ -40,8 +40,12 @@ RewriteLog optimize(Graph& graph, const Target& target) {
   rewrite(graph, simplifications(), log);
   rewrite(graph, simplifications() + composite_fusions() + attention_fusions() + padding_fusions(),
           log);
-  rewrite(graph, simplifications() + target.preferences() + decomposition(target), log);
-  rewrite(graph, simplifications() + Rules{change_axes()}, log);
+  const auto lowering = [&] {
+    return simplifications() + target.preferences() + decomposition(target);
+  };
+  rewrite(graph, lowering(), log);
+  // A change of axes may give an operator a form that has to be lowered again.
+  rewrite(graph, lowering() + Rules{change_axes()}, log);
   rewrite(graph, elementwise_fusions(target), log);
   return log;
 }

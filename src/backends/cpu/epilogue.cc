@@ -77,7 +77,8 @@ BoundEpilogue::BoundEpilogue(const Epilogue& epilogue, const Frame& frame, int64
   }
 }
 
-void BoundEpilogue::run_tail(const TileOut& part, int64_t row, int64_t column) const {
+void BoundEpilogue::run_tail(const TileOut& part, int64_t row, int64_t column,
+                             int64_t row_stride) const {
   std::array<Tile, Expression::kMostInputs> inputs;
   const int64_t width = std::min(part.columns, TileProgram::kTileFloats);
   const int64_t height =
@@ -88,7 +89,7 @@ void BoundEpilogue::run_tail(const TileOut& part, int64_t row, int64_t column) c
                          std::min(height, part.rows - top), std::min(width, part.columns - left)};
       inputs[0] = {tile.data, tile.row_step, 1};
       for (size_t index = 1; index <= epilogue_.spreads_.size(); ++index)
-        inputs[index] = operands_[index].from(row + top, column + left);
+        inputs[index] = operands_[index].from(row + top * row_stride, column + left, row_stride);
       epilogue_.tail_.run(inputs.data(), tile);
     }
   }

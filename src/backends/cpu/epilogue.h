@@ -49,7 +49,7 @@ class BoundEpilogue {
 
   bool has_tail() const { return !epilogue_.tail_.empty(); }
   /// Finishes the part of the result that starts at this row and column, in place.
-  void run_tail(const TileOut& part, int64_t row, int64_t column) const;
+  void run_tail(const TileOut& part, int64_t row, int64_t column, int64_t row_stride = 1) const;
 
  private:
   const Epilogue& epilogue_;

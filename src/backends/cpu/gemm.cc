@@ -4,13 +4,21 @@ namespace infer::cpu {
 namespace {
 
 constexpr int64_t kMostRowsInTask = 768;
-constexpr int64_t kChunkFloats = 65536;
+/// So few rows read the panels once, as a stream, which the processor prefetches best by itself.
+constexpr int64_t kOneTile = 6;
 /// The rows of a task stay in the L2 cache while the panels go by.
 constexpr int64_t kLeftFloats = 128 * 1024;
 /// Fewer rows would not repay the reading of a panel.
 constexpr int64_t kFewestRows = 48;
 /// Multiply-adds, some microseconds' worth.
 constexpr int64_t kWorkInTask = 1 << 19;
+
+/// While one chunk is multiplied, the next is fetched. A few rows wait for memory, so they need
+/// that to go on evenly; many rows would rather revisit their sums less often.
+int64_t chunk_floats(int64_t rows) {
+  if (rows <= kOneTile || rows > 4 * kOneTile) return 65536;
+  return rows <= 2 * kOneTile ? 4096 : 8192;
+}
 
 }  // namespace
 
@@ -21,7 +29,7 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
       right_offsets_(std::move(right_offsets)),
       rows_in_batch_(volume(left.shape) / std::ssize(right_offsets_)) {
   const int64_t chunk_depth =
-      ceil_div(panels.depth, ceil_div(panels.depth * panels.width, kChunkFloats));
+      ceil_div(panels.depth, ceil_div(panels.depth * panels.width, chunk_floats(rows_in_batch_)));
   chunks_.emplace_back();
   for (Segment rest : left.segments) {
     while (rest.length > 0) {
@@ -97,7 +105,10 @@ void Gemm::run_task(int64_t task, const float* left, const void* right,
                       .first_row = first_row,
                       .first_column = panel * panels_.width,
                       .accumulates = chunk.start > 0,
-                      .upcoming = panels_.at(right, next < panels_.floats() ? next : 0),
+                      .is_result_cold = &chunk == &chunks_.front() || &chunk == &chunks_.back(),
+                      .upcoming = rows > kOneTile
+                                      ? panels_.at(right, next < panels_.floats() ? next : 0)
+                                      : nullptr,
                       .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))});
     }
   }

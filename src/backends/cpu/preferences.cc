@@ -1,37 +1,25 @@
 #include "backends/cpu/preferences.h"
 
 #include "ops/conv.h"
-#include "ops/layer_norm.h"
 #include "ops/pool.h"
 #include "ops/reduce.h"
-#include "ops/softmax.h"
 #include "ops/views.h"
 
 namespace infer::cpu {
 namespace {
 
-/// Replaces the root by `op`, which works with this axis of the first input moved to the end.
-bool with_axis_last(Match& m, const Op& op, int axis) {
+template <class T>
+bool prefer_channels_last(Match& m) {
+  T op = *m.root().op.as<T>();
+  if (std::exchange(op.window.channels_last, true)) return false;
   Values inputs = m.tap(m.root().inputs);
-  inputs[0] = move_axis(inputs[0], axis, -1);
-  return m.replace(move_axis(wire(op, inputs), -1, axis));
+  inputs[0] = move_axis(inputs[0], 1, -1);
+  return m.replace(move_axis(wire(op, inputs), -1, 1));
 }
 
 template <class T>
 Rule channels_last() {
-  return {"prefer-channels-last", patterns::op<T>(), [](Match& m) {
-            T op = *m.root().op.as<T>();
-            return !std::exchange(op.window.channels_last, true) && with_axis_last(m, op, 1);
-          }};
-}
-
-template <class T>
-Rule rows_last() {
-  return {"prefer-last-axis", patterns::op<T>(), [](Match& m) {
-            T op = *m.root().op.as<T>();
-            const int axis = std::exchange(op.axis, m.root().outputs[0].rank() - 1);
-            return axis != op.axis && with_axis_last(m, op, axis);
-          }};
+  return {"prefer-channels-last", patterns::op<T>(), prefer_channels_last<T>};
 }
 
 /// The kernel reduces neighbouring axes, so a reduction over others is done in turns.
@@ -46,9 +34,10 @@ bool split_reduction(Match& m) {
 }  // namespace
 
 Rules layout_preferences() {
-  return {channels_last<Conv>(),  channels_last<ConvTranspose>(),
-          channels_last<Pool>(),  rows_last<Softmax>(),
-          rows_last<LayerNorm>(), {"split-reduction", patterns::op<Reduce>(), split_reduction}};
+  return {channels_last<Conv>(),
+          channels_last<ConvTranspose>(),
+          channels_last<Pool>(),
+          {"split-reduction", patterns::op<Reduce>(), split_reduction}};
 }
 
 }  // namespace infer::cpu

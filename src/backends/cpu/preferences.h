@@ -4,7 +4,7 @@
 
 namespace infer::cpu {
 
-/// Puts the axis that a kernel vectorizes along last, between transposes.
+/// Puts operators into the forms that have kernels: channels last, between transposes.
 Rules layout_preferences();
 
 }  // namespace infer::cpu

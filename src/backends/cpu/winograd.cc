@@ -1,132 +1,194 @@
 #include "backends/cpu/winograd.h"
 
 #include "backends/cpu/simd/gemm.h"
-#include "backends/cpu/simd/winograd.h"
 
 namespace infer::cpu {
 namespace {
 
-constexpr int64_t kPlanes = 36;
-constexpr int64_t kSide = 4;
-constexpr int64_t kMostTilesInBlock = 54;
-constexpr int64_t kFewestTilesInBlock = 12;
-/// Of one plane of transformed filters.
-constexpr int64_t kChunkFloats = 2048;
 constexpr int64_t kLineFloats = 16;
-
-int64_t count_tiles(const Shape& output) {
-  return output[0] * ceil_div(output[1], kSide) * ceil_div(output[2], kSide);
-}
+/// The transformed filters of a chunk, and the inputs and products of a block, share the L2 cache.
+constexpr int64_t kChunkFloats = int64_t{36} * 2048;
+constexpr int64_t kBlockFloats = int64_t{128} * 1024;
 
 }  // namespace
 
-bool Winograd::pays(const Window& window, const Strided& image, const Shape& output) {
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  if (window.axes.size() != 2 || !std::ranges::all_of(window.axes, is_plain) ||
-      image.strides[3] != 1)
-    return false;
-  // Measured costs, in multiply-adds of one vector.
-  constexpr double kInputTransform = 300;
-  constexpr double kOutputTransform = 300;
-  constexpr double kFilterTransform = 300;
-  const auto tiles = double(count_tiles(output));
-  const auto blocks = double(ceil_div(count_tiles(output), kMostTilesInBlock));
-  const auto channels = double(image.shape[3]);
-  const auto vectors = double(ceil_div(output[3], lanes()));
-  const double fast = vectors * channels * (tiles * kPlanes + blocks * kFilterTransform) +
-                      tiles * (double(ceil_div(image.shape[3], lanes())) * kInputTransform +
-                               vectors * kOutputTransform);
-  return fast < vectors * channels * 9 * double(output[0] * output[1] * output[2]);
+int64_t Winograd::Axis::tiles() const {
+  const int64_t span = side() * dilation;
+  return output_length / span * dilation + std::min(dilation, output_length % span);
 }
 
-Winograd::Winograd(const Threads& threads, const Strided& image, const Shape& output,
-                   int64_t pad_top, int64_t pad_left, const PackedMatrix& filters)
+Winograd::Position::Position(const Axis& axis, int64_t tile)
+    : phase(tile % axis.dilation), pixel((tile - phase) * axis.side() + phase) {}
+
+bool Winograd::Position::advance(const Axis& axis) {
+  ++pixel;
+  if (++phase == axis.dilation) pixel += std::exchange(phase, 0) * (axis.side() - 1);
+  if (pixel < axis.output_length) return true;
+  pixel = phase = 0;
+  return false;
+}
+
+std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& window,
+                                       const BoundOperands& operands, const PackedMatrix& filters) {
+  const Strided& image = operands.inputs[0];
+  const Shape& output = operands.outputs[0];
+  const auto strides = [](const WindowAxis& axis) { return axis.stride != 1; };
+  if (window.axes.size() > 2 || std::ranges::any_of(window.axes, strides) ||
+      image.strides.back() != 1)
+    return std::nullopt;
+  std::array<Axis, 2> axes;
+  const Shape output_steps = row_major_strides({output.begin(), output.end() - 1});
+  for (size_t i = 0; i < window.axes.size(); ++i) {
+    const WindowAxis& axis = window.axes[i];
+    if (axis.dilation > output[i + 1]) return std::nullopt;
+    axes[i] = {axis.size,          axis.dilation,        operands.sizes(axis.pad_before),
+               image.shape[i + 1], image.strides[i + 1], output[i + 1],
+               output_steps[i + 1]};
+  }
+  if (axes[1].window == 1) std::swap(axes[0], axes[1]);
+  Winograd winograd(threads, image, axes[0], axes[1], filters);
+  if (axes[1].window == 1 || !winograd.beats_direct_method()) return std::nullopt;
+  winograd.divide_work();
+  return winograd;
+}
+
+Winograd::Winograd(const Threads& threads, const Strided& image, Axis down, Axis across,
+                   const PackedMatrix& filters)
     : threads_(threads),
-      image_(image),
-      output_(output),
-      pad_top_(pad_top),
-      pad_left_(pad_left),
-      filters_(filters),
-      tiles_(count_tiles(output)),
-      blocks_(ceil_div(tiles_, kMostTilesInBlock)) {
-  const Panels& panels = filters.panels();
-  while (blocks_ * panels.count() % threads.count() != 0 &&
-         tiles_ / (blocks_ + 1) >= kFewestTilesInBlock)
+      down_(down),
+      across_(across),
+      filters_(&filters),
+      channels_(image.shape.back()),
+      image_step_(image.strides[0]),
+      planes_(is_square() ? 36 : 6),
+      depth_(down.parts() * across.parts() * channels_),
+      tiles_(image.shape[0] * down.tiles() * across.tiles()),
+      blocks_(ceil_div(
+          tiles_, std::clamp<int64_t>(kBlockFloats / planes_ / (depth_ + filters.panels().width),
+                                      54, 192))) {}
+
+bool Winograd::beats_direct_method() const {
+  // Measured costs of transforming one vector of one plane, in multiply-adds.
+  constexpr double kInput = 8;
+  constexpr double kOutput = 8;
+  constexpr double kFilter = 8;
+  const Panels& panels = filters_->panels();
+  const auto vectors = double(ceil_div(panels.columns, panels.lanes));
+  const auto input_vectors =
+      double(down_.parts() * across_.parts() * ceil_div(channels_, panels.lanes));
+  const double per_tile = vectors * (double(depth_) + kOutput) + input_vectors * kInput;
+  const double fast =
+      double(planes_) * (double(tiles_) * per_tile + double(blocks_ * depth_) * vectors * kFilter);
+  const int64_t pixels =
+      tiles_ / (down_.tiles() * across_.tiles()) * down_.output_length * across_.output_length;
+  return 1.1 * fast < double(pixels) * double(panels.depth) * vectors;
+}
+
+void Winograd::divide_work() {
+  constexpr int64_t kFewestTiles = 12;
+  const Panels& panels = filters_->panels();
+  const int64_t step = panels.step_in(0);
+  while (blocks_ * panels.count() % threads_.count() != 0 && tiles_ / (blocks_ + 1) >= kFewestTiles)
     ++blocks_;
   block_rows_ = ceil_div(tiles_, blocks_) | 1;
-  const int64_t channels = image.shape[3];
-  chunk_ = round_up(ceil_div(channels, ceil_div(channels * panels.step_in(0), kChunkFloats)),
-                    panels.lanes);
-  for (int64_t row = 0; row < block_rows_; ++row) row_offsets_.push_back(row * chunk_);
-  factors_ = scratch_.add(kPlanes * (chunk_ * panels.step_in(0) + kLineFloats), threads.count());
-  products_ = scratch_.add(kPlanes * block_rows_ * panels.step_in(0), threads.count());
-  inputs_ = scratch_.add(round_up(channels, chunk_) * kPlanes * block_rows_, threads.count());
+  chunk_depth_ =
+      round_up(ceil_div(depth_, ceil_div(depth_ * step * planes_, kChunkFloats)), panels.lanes);
+  for (int64_t at = 0; at < depth_;) {
+    if (at % chunk_depth_ == 0) chunks_.emplace_back();
+    const int64_t part = at / channels_;
+    const int64_t count = std::min(channels_ - at % channels_, chunk_depth_ - at % chunk_depth_);
+    chunks_.back().push_back({part / across_.parts() * 3, part % across_.parts() * 3,
+                              at % channels_, count, at % chunk_depth_});
+    at += count;
+  }
+  for (int64_t row = 0; row < block_rows_; ++row) row_offsets_.push_back(row * chunk_depth_);
+  factors_ = scratch_.add(planes_ * (chunk_depth_ * step + kLineFloats), threads_.count());
+  products_ = scratch_.add(planes_ * block_rows_ * step, threads_.count());
+  inputs_ = scratch_.add(planes_ * block_rows_ * round_up(depth_, chunk_depth_), threads_.count());
 }
 
-Winograd::TilePlace Winograd::place_of(int64_t tile) const {
-  const int64_t across = ceil_div(output_[2], kSide);
-  const int64_t down = ceil_div(output_[1], kSide);
-  return {tile / across / down, tile / across % down * kSide, tile % across * kSide};
+Winograd::Place Winograd::place_of(int64_t tile) const {
+  const int64_t line = tile / across_.tiles();
+  return {line / down_.tiles(), {down_, line % down_.tiles()}, {across_, tile % across_.tiles()}};
+}
+
+void Winograd::advance(Place& place) const {
+  if (!place.across.advance(across_) && !place.down.advance(down_)) ++place.image;
+}
+
+FilterPatch Winograd::filter_patch(const Piece& piece, int64_t panel) const {
+  const Panels& panels = filters_->panels();
+  FilterPatch patch{is_square(), panels.dtype, {}};
+  for (int64_t tap = 0; tap < 9; ++tap) {
+    const int64_t y = piece.first_tap_down + tap / 3;
+    const int64_t x = piece.first_tap_across + tap % 3;
+    if (y >= down_.window || x >= across_.window) continue;
+    const int64_t row = (y * across_.window + x) * channels_ + piece.first_channel;
+    patch.taps[tap] =
+        panels.at(filters_->data(), panels.offset_of(panel) + row * panels.step_in(panel));
+  }
+  return patch;
 }
 
 void Winograd::run(const Frame& frame, const Result& result) const {
   const auto run_task = [&](int64_t block, int64_t panel, int worker, bool is_new) {
+    const int64_t first = first_tile(block);
+    const int64_t tiles = first_tile(block + 1) - first;
     float* const inputs = inputs_.in(frame, worker);
-    for (int64_t tile = first_tile(block); is_new && tile < first_tile(block + 1); ++tile) {
-      transform_tile(pointer<float>(frame.inputs[0]), tile,
-                     inputs + (tile - first_tile(block)) * chunk_);
+    Place place = place_of(first);
+    for (int64_t row = 0; is_new && row < tiles; ++row, advance(place)) {
+      transform_tile(pointer<float>(frame.inputs[0]), place, inputs + row * chunk_depth_);
     }
-    multiply_block(frame, inputs, block, panel, result, worker);
+    multiply_block(frame, tiles, panel, worker);
+    finish_block(products_.in(frame, worker), block, panel, result);
   };
-  threads_.for_groups(blocks_, filters_.panels().count(), filters_.panels().floats() * block_rows_,
+  threads_.for_groups(blocks_, filters_->panels().count(), depth_ * planes_ * block_rows_,
                       run_task);
 }
 
-void Winograd::transform_tile(const float* input, int64_t tile, float* to) const {
-  const auto [image, top, left] = place_of(tile);
-  const int64_t channels = image_.shape[3];
-  const int64_t plane_step = block_rows_ * chunk_;
-  for (int64_t start = 0; start < channels; start += chunk_, to += kPlanes * plane_step) {
-    const InputPatch patch{input + image * image_.strides[0] + start,
-                           image_.strides[1],
-                           image_.strides[2],
-                           image_.shape[1],
-                           image_.shape[2],
-                           top - pad_top_,
-                           left - pad_left_};
-    transform_input(patch, std::min(chunk_, channels - start), to, plane_step);
+void Winograd::transform_tile(const float* input, const Place& place, float* to) const {
+  const int64_t plane_step = block_rows_ * chunk_depth_;
+  for (const Chunk& chunk : chunks_) {
+    for (const Piece& piece : chunk) {
+      InputPatch patch{is_square(), input, place.image * image_step_ + piece.first_channel};
+      const auto enter = [&](const Axis& axis, int64_t start, int64_t tap) -> InputPatch::Span {
+        const int64_t first = start - axis.padding + tap * axis.dilation;
+        patch.offset += first * axis.input_step;
+        const bool is_inside = first >= 0 && first + 5 * axis.dilation < axis.input_length;
+        if (is_inside) return {axis.dilation * axis.input_step, 0, 6};
+        return {axis.dilation * axis.input_step, ceil_div(-first, axis.dilation),
+                ceil_div(axis.input_length - first, axis.dilation)};
+      };
+      patch.down = enter(down_, place.down.pixel, piece.first_tap_down);
+      patch.across = enter(across_, place.across.pixel, piece.first_tap_across);
+      transform_input(patch, piece.channels, to + piece.position, plane_step);
+    }
+    to += planes_ * plane_step;
   }
 }
 
-void Winograd::multiply_block(const Frame& frame, const float* inputs, int64_t block, int64_t panel,
-                              const Result& result, int worker) const {
-  const Panels& panels = filters_.panels();
-  const int64_t channels = image_.shape[3];
+void Winograd::multiply_block(const Frame& frame, int64_t tiles, int64_t panel, int worker) const {
+  const Panels& panels = filters_->panels();
   const int64_t step = panels.step_in(panel);
-  const int64_t tiles = first_tile(block + 1) - first_tile(block);
-  const int64_t factor_step = chunk_ * step + kLineFloats;
+  const int64_t factor_step = chunk_depth_ * step + kLineFloats;
+  const float* inputs = inputs_.in(frame, worker);
   float* const factors = factors_.in(frame, worker);
   float* const products = products_.in(frame, worker);
-
-  for (int64_t start = 0; start < channels; start += chunk_) {
-    const Segment segment{0, std::min(chunk_, channels - start)};
-    const int64_t taps = panels.offset_of(panel) + start * step;
-    const int64_t count = segment.length * step;
-    const void* const stored = panels.at(filters_.data(), taps);
-    if (panels.dtype == DType::F32) {
-      transform_filters(static_cast<const float*>(stored), channels * step, count, factors,
-                        factor_step);
-    } else {
-      transform_filters(widened(panels.dtype, stored, 9, channels * step, count), count, count,
-                        factors, factor_step);
+  for (const Chunk& chunk : chunks_) {
+    for (const Piece& piece : chunk) {
+      transform_filters(filter_patch(piece, panel), piece.channels * step,
+                        factors + piece.position * step, factor_step);
     }
-    // Meanwhile each plane fetches a quarter of one tap of the next chunk.
-    const bool is_last = start + chunk_ >= channels;
-    const int64_t next = is_last ? panels.offset_of((panel + 1) % panels.count()) : taps + count;
-    const int64_t quarter = chunk_ * step / 4;
-    for (int64_t plane = 0; plane < kPlanes; ++plane, inputs += block_rows_ * chunk_) {
+    // Meanwhile each plane fetches its share of one tap of the next piece.
+    const bool is_last = &chunk == &chunks_.back();
+    const Piece& piece = (is_last ? chunks_.front() : *(&chunk + 1)).front();
+    const FilterPatch next = filter_patch(piece, is_last ? (panel + 1) % panels.count() : panel);
+    const int64_t shares = is_square() ? 4 : 2;
+    const int64_t share = piece.channels * step / shares;
+
+    const Segment segment{0, chunk.back().position + chunk.back().channels};
+    for (int64_t plane = 0; plane < planes_; ++plane, inputs += block_rows_ * chunk_depth_) {
+      const void* const tap = next.taps[plane / shares];
       multiply_panel({.left = inputs,
                       .row_offsets = row_offsets_.data(),
                       .rows = tiles,
@@ -135,21 +197,35 @@ void Winograd::multiply_block(const Frame& frame, const float* inputs, int64_t b
                       .panel_step = step,
                       .columns = step,
                       .result = {products + plane * block_rows_ * step, step},
-                      .accumulates = start > 0,
-                      .upcoming = panels.at(filters_.data(), next + plane / 4 * channels * step +
-                                                                 plane % 4 * quarter),
-                      .upcoming_bytes = quarter * int64_t(size_of(panels.dtype))});
+                      .accumulates = &chunk != &chunks_.front(),
+                      .upcoming = tap ? panels.at(tap, plane % shares * share) : nullptr,
+                      .upcoming_bytes = share * int64_t(size_of(panels.dtype))});
     }
   }
+}
 
-  for (int64_t row = 0; row < tiles; ++row) {
-    const auto [image, top, left] = place_of(first_tile(block) + row);
-    transform_output(products + row * step, block_rows_ * step,
-                     {.result = result,
-                      .first_row = (image * output_[1] + top) * output_[2] + left,
-                      .image_width = output_[2],
-                      .height = std::min(kSide, output_[1] - top),
-                      .width = std::min(kSide, output_[2] - left),
+void Winograd::finish_block(const float* products, int64_t block, int64_t panel,
+                            const Result& result) const {
+  const Panels& panels = filters_->panels();
+  const int64_t step = panels.step_in(panel);
+  const auto leave = [](const Axis& axis, int64_t start) -> OutputPatch::Span {
+    const int64_t left = axis.output_length - start;
+    return {axis.dilation * axis.output_step,
+            left > 3 * axis.dilation ? axis.side()
+                                     : std::min(axis.side(), ceil_div(left, axis.dilation))};
+  };
+  Place place = place_of(first_tile(block));
+  for (int64_t left = first_tile(block + 1) - first_tile(block); left > 0;
+       --left, products += step, advance(place)) {
+    const int64_t down = place.down.pixel;
+    const int64_t across = place.across.pixel;
+    transform_output(products, block_rows_ * step,
+                     {.is_square = is_square(),
+                      .result = result,
+                      .first_row = place.image * down_.output_length * across_.output_length +
+                                   down * down_.output_step + across * across_.output_step,
+                      .down = leave(down_, down),
+                      .across = leave(across_, across),
                       .first_column = panel * panels.width,
                       .columns = panels.columns_in(panel)});
   }

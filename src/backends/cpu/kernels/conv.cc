@@ -51,6 +51,15 @@ class ConvKernel final : public Kernel {
   bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
 
   Launch bind(const BoundOperands& operands) const override {
+    if (const auto winograd = Winograd::plan(threads_, window_, operands, *filters_)) {
+      const auto run = [this, winograd](const Frame& frame) {
+        const BoundEpilogue epilogue(epilogue_, frame, filters_->panels().columns);
+        winograd->run(frame,
+                      {pointer<float>(frame.outputs[0]), filters_->panels().columns, &epilogue});
+      };
+      return {run, winograd->scratch_bytes(), "winograd"};
+    }
+
     const Strided& image = operands.inputs[0];
     const Shape& shape = operands.outputs[0];
     const int64_t channels = image.shape.back();
@@ -60,16 +69,6 @@ class ConvKernel final : public Kernel {
       before.push_back(operands.sizes(axis.pad_before));
       after.push_back(operands.sizes(axis.pad_after));
     }
-    if (Winograd::pays(window_, image, shape)) {
-      const Winograd winograd(threads_, image, shape, before[0], before[1], *filters_);
-      const auto run = [this, winograd](const Frame& frame) {
-        const BoundEpilogue epilogue(epilogue_, frame, filters_->panels().columns);
-        winograd.run(frame,
-                     {pointer<float>(frame.outputs[0]), filters_->panels().columns, &epilogue});
-      };
-      return {run, winograd.scratch_bytes(), "winograd"};
-    }
-
     std::optional<PaddedImage> padded;
     const Shape none(before.size());
     if (before != none || after != none || (channels > 1 && image.strides.back() != 1))

@@ -28,15 +28,6 @@ struct Prefetcher {
 };
 
 template <class Stored>
-HWY_INLINE Vector load_widened(const Stored* from) {
-  if constexpr (std::is_same_v<Stored, float>) {
-    return load(from);
-  } else {
-    return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<Stored, Floats>(), from));
-  }
-}
-
-template <class Stored>
 void widen(const void* from, int64_t rows, int64_t step, int64_t columns, float* to) {
   for (int64_t row = 0; row < rows; ++row) {
     const Stored* const line = static_cast<const Stored*>(from) + row * step;
@@ -61,8 +52,6 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   const auto* panel = static_cast<const Stored*>(product.panel);
   const int64_t panel_step = product.panel_step;
   auto [upcoming, upcoming_step] = prefetcher;
-
-  sums.prefetch(result, product.first_row + row, product.first_column);
 
   for (const auto& [offset, length] : product.segments) {
     const float* left[kRows];
@@ -130,6 +119,10 @@ HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const Tile
   }
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
     const int64_t rows = height + (tile < taller ? 1 : 0);
+    if (product.is_result_cold) {
+      prefetch_result(product.result, product.first_row + row, rows, product.first_column,
+                      product.columns);
+    }
     by_rows[rows - 1](product, row, prefetcher);
     row += rows;
   }
@@ -163,9 +156,6 @@ namespace infer::cpu {
 
 INFER_DISPATCH(void, multiply_panel, (const PanelProduct& product), (product))
 INFER_DISPATCH(int, panel_width, (), ())
-INFER_DISPATCH(const float*, widened,
-               (DType dtype, const void* elements, int64_t rows, int64_t step, int64_t columns),
-               (dtype, elements, rows, step, columns))
 
 }  // namespace infer::cpu
 #endif

@@ -28,7 +28,8 @@ struct PanelProduct {
   Result result;
   int64_t first_row = 0;
   int64_t first_column = 0;
-  bool accumulates = false;  ///< Whether it adds to what the result holds.
+  bool accumulates = false;     ///< Whether it adds to what the result holds.
+  bool is_result_cold = false;  ///< Whether the result, or a residual, is unlikely to be cached.
 
   /// Memory to bring into the cache meanwhile, a little with each step: the next panel.
   const void* upcoming = nullptr;
@@ -36,10 +37,6 @@ struct PanelProduct {
 };
 
 void multiply_panel(const PanelProduct& product);
-
-/// Rows of 16-bit floats, each a whole number of vectors, as dense float32 in `widening_buffer`.
-const float* widened(DType dtype, const void* elements, int64_t rows, int64_t step,
-                     int64_t columns);
 
 /// The most columns that fit in registers.
 int panel_width();

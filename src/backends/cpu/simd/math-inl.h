@@ -52,6 +52,11 @@ HWY_INLINE Vector exp(Vector x) {
   return hn::MulByPow2(power, hn::ConvertInRangeTo(hn::RebindToSigned<Floats>(), whole));
 }
 
+/// exp(x - largest), for an `x` that is no larger.
+HWY_INLINE Vector exp_below(Vector x, Vector largest) {
+  return exp2(hn::Mul(hn::Sub(x, largest), splat(std::numbers::log2e_v<float>)));
+}
+
 HWY_INLINE Vector sigmoid(Vector x) {
   return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
 }

@@ -12,6 +12,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {
 
+/// Starts to fetch the memory that finishing this part of the result will touch.
+HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows, int64_t column,
+                                int64_t columns) {
+  constexpr int kLineFloats = 16;
+  const auto fetch = [&](const Tile tile, void (*line)(const void*)) {
+    for (int64_t at = 0; at < columns; at += kLineFloats) {
+      const float* next = tile.data + at;
+      _Pragma("GCC unroll 2") for (int64_t r = 0; r < rows; ++r, next += tile.row_step) line(next);
+    }
+  };
+  fetch(Tile{result.data, result.row_step, 1}.from(row, column), prefetch_to_write);
+  if (const Tile* residual = result.epilogue ? result.epilogue->residual() : nullptr) {
+    fetch(residual->from(row, column), prefetch_to_read);
+  }
+}
+
 /// `kRows` by `kVectors` registers, of which the first `rows` rows and `columns` floats count.
 template <int kRows, int kVectors>
 struct Registers {
@@ -55,31 +71,19 @@ struct Registers {
     }
   }
 
-  /// Starts to fetch the memory that `finish` will touch.
-  HWY_INLINE void prefetch(const Result& result, int64_t row, int64_t column) const {
-    const auto fetch = [](const Tile tile, void (*line)(const void*)) {
-      INFER_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        INFER_UNROLL
-        for (int at = 0; at < kVectors * kLanes; at += 16) line(tile.data + r * tile.row_step + at);
-      }
-    };
-    fetch(Tile{result.data, result.row_step, 1}.from(row, column), prefetch_to_write);
-    if (result.epilogue && result.epilogue->residual())
-      fetch(result.epilogue->residual()->from(row, column), prefetch_to_read);
-  }
-
   /// Stores them at this row and column of the result, through its epilogue.
   HWY_INLINE void finish(const Result& result, int64_t row, int64_t column) {
     const BoundEpilogue* const epilogue = result.epilogue;
     if (epilogue) {
-      for (const auto& [fn, number] : epilogue->head())
-        apply(fn, epilogue->operand(number).from(row, column));
+      for (const auto& [fn, number] : epilogue->head()) {
+        apply(fn, epilogue->operand(number).from(row, column, row_stride));
+      }
     }
-    const TileOut out{result.data + row * result.row_step + column, result.row_step, rows, columns};
+    const TileOut out{result.data + row * result.row_step + column, result.row_step * row_stride,
+                      rows, columns};
     for_each([&](Vector x, int r, int first, int64_t count)
                  HWY_ATTR { store(x, out.data + r * out.row_step + first, count); });
-    if (epilogue && epilogue->has_tail()) epilogue->run_tail(out, row, column);
+    if (epilogue && epilogue->has_tail()) epilogue->run_tail(out, row, column, row_stride);
   }
 
   HWY_INLINE void apply(Fn fn, const Tile operand) {
@@ -98,6 +102,7 @@ struct Registers {
 
   int64_t rows;
   int64_t columns;
+  int64_t row_stride = 1;  ///< How many rows of the result lie from each of these to the next.
   Vector at[kRows][kVectors];
 };
 

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/rows.cc"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/simd/fold-inl.h"
 #include "backends/cpu/simd/result-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,27 +30,7 @@ HWY_INLINE Vector first_lanes_or(Vector x, int64_t count, Vector otherwise) {
   return count >= kLanes ? x : hn::IfThenElse(hn::FirstN(kFloats, count), x, otherwise);
 }
 
-/// Combines `term(0)` to `term(count - 1)`: in four chains, to hide latency, and in blocks, so that
-/// the rounding error of a long sum stays small.
-template <class Term, class Combine>
-HWY_INLINE Vector fold(int64_t count, Vector identity, const Term& term, const Combine& combine) {
-  constexpr int64_t kBlock = 512;
-  Vector total = identity;
-  for (int64_t at = 0; at < count;) {
-    Vector chains[4] = {identity, identity, identity, identity};
-    const int64_t end = std::min(count, at + kBlock);
-    for (; at + 4 <= end; at += 4) {
-      INFER_UNROLL
-      for (int chain = 0; chain < 4; ++chain)
-        chains[chain] = combine(chains[chain], term(at + chain));
-    }
-    for (; at < end; ++at) chains[0] = combine(chains[0], term(at));
-    total = combine(total, combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])));
-  }
-  return total;
-}
-
-/// The same for `term(position, floats that count)` over a row.
+/// Folds `term(position, floats that count)` over a row.
 template <class Term, class Combine>
 HWY_INLINE Vector fold_row(int64_t length, Vector identity, const Term& term,
                            const Combine& combine) {
@@ -69,32 +50,37 @@ HWY_INLINE float sum_row(int64_t length, const Term& term) {
 }
 
 template <int kVectors>
-HWY_INLINE void finish_normalizing(const float* x, int64_t at, int64_t columns, Vector mean,
-                                   Vector scale, const Result& result, int64_t row) {
+HWY_INLINE void finish_vectors(const float* x, int64_t at, int64_t columns, Vector mean,
+                               Vector scale, const Result& result, int64_t row) {
   Registers<1, kVectors> part{1, columns};
   part.for_each([&](Vector& y, int, int column, int64_t count)
                     HWY_ATTR { y = hn::Mul(hn::Sub(load(x + at + column, count), mean), scale); });
   part.finish(result, row, at);
 }
 
+void finish_row(const float* x, int64_t length, float shift, float scale, const Result& result,
+                int64_t row) {
+  constexpr int kWide = 8 * kLanes;
+  int64_t at = 0;
+  for (; at + kWide <= length; at += kWide) {
+    finish_vectors<8>(x, at, kWide, splat(shift), splat(scale), result, row);
+  }
+  for (; at < length; at += kLanes) {
+    finish_vectors<1>(x, at, std::min<int64_t>(kLanes, length - at), splat(shift), splat(scale),
+                      result, row);
+  }
+}
+
 void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
                    const Result& result, int64_t row) {
   const auto count = static_cast<float>(length);
-  const Vector mean = splat(
-      centers
-          ? sum_row(length, [&](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); }) / count
-          : 0);
+  const auto element = [&](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); };
+  const float mean = centers ? sum_row(length, element) / count : 0;
   const float squares = sum_row(length, [&](int64_t at, int64_t n) HWY_ATTR {
-    const Vector deviation = hn::Sub(load(x + at, n), mean);
+    const Vector deviation = hn::Sub(element(at, n), splat(mean));
     return hn::Mul(deviation, deviation);
   });
-  const Vector scale = splat(1 / std::sqrt(squares / count + epsilon));
-  constexpr int kWide = 8 * kLanes;
-  int64_t at = 0;
-  for (; at + kWide <= length; at += kWide)
-    finish_normalizing<8>(x, at, kWide, mean, scale, result, row);
-  for (; at < length; at += kLanes)
-    finish_normalizing<1>(x, at, std::min<int64_t>(kLanes, length - at), mean, scale, result, row);
+  HWY_NAMESPACE::finish_row(x, length, mean, 1 / std::sqrt(squares / count + epsilon), result, row);
 }
 
 float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to) {
@@ -108,8 +94,7 @@ float exponentiate_row(const float* x, int64_t length, float scale, const float*
       hn::MaxOfLanes(kFloats, fold_row(length, splat(-kInfinity), logit,
                                        [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); }));
   return sum_row(length, [=](int64_t at, int64_t n) HWY_ATTR {
-    const Vector weight =
-        exp2(hn::Mul(hn::Sub(load(to + at, n), largest), splat(std::numbers::log2e_v<float>)));
+    const Vector weight = exp_below(load(to + at, n), largest);
     store(weight, to + at, n);
     return weight;
   });
@@ -188,6 +173,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infer::cpu {
 
+INFER_DISPATCH(void, finish_row,
+               (const float* x, int64_t length, float shift, float scale, const Result& result,
+                int64_t row),
+               (x, length, shift, scale, result, row))
 INFER_DISPATCH(void, normalize_row,
                (const float* x, int64_t length, float epsilon, bool centers, const Result& result,
                 int64_t row),

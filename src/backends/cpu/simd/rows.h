@@ -6,7 +6,10 @@
 // Reductions and normalizations, on dense rows.
 namespace infer::cpu {
 
-/// Writes row number `row` of the result. `x` may be that row.
+/// Writes (x - shift) * scale as row number `row` of the result. `x` may be that row.
+void finish_row(const float* x, int64_t length, float shift, float scale, const Result& result,
+                int64_t row);
+
 void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
                    const Result& result, int64_t row);
 

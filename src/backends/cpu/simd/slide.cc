@@ -71,7 +71,7 @@ void slide_taps(const Slide& given) {
       Pixels totals{std::min<int64_t>(kPixels, slide.output_width - pixel),
                     std::min<int64_t>(kLanes, slide.channels - channel)};
       totals.transform([&](Vector) HWY_ATTR { return start; });
-      totals.prefetch(slide.result, slide.first_row + pixel + kPixels, channel);
+      prefetch_result(slide.result, slide.first_row + pixel + kPixels, kPixels, channel, kLanes);
       for (const auto& [offset, weights] : slide.lines) {
         const float* const pixels = slide.image + offset;
         for (int64_t tap = 0; tap < (kTaps == 1 ? slide.window : 1); ++tap) {

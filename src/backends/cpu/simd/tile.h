@@ -16,8 +16,9 @@ struct Tile {
   int64_t row_step = 0;
   int64_t column_step = 0;
 
-  Tile from(int64_t row, int64_t column) const {
-    return {data + row * row_step + column * column_step, row_step, column_step};
+  /// Every `row_stride`th row, from this row and column on.
+  Tile from(int64_t row, int64_t column, int64_t row_stride = 1) const {
+    return {data + row * row_step + column * column_step, row_step * row_stride, column_step};
   }
 };
 

@@ -40,6 +40,16 @@ HWY_INLINE void store(Vector v, float* to, int64_t count) {
   count >= kLanes ? store(v, to) : hn::StoreN(v, kFloats, to, count);
 }
 
+/// Loads floats of 32 or 16 bits.
+template <class Stored>
+HWY_INLINE Vector load_widened(const Stored* from) {
+  if constexpr (std::is_same_v<Stored, float>) {
+    return load(from);
+  } else {
+    return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<Stored, Floats>(), from));
+  }
+}
+
 HWY_INLINE void prefetch_to_read(const void* line) { __builtin_prefetch(line); }
 
 /// Also takes the line from any other core that has it.

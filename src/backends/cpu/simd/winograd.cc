@@ -66,17 +66,20 @@ HWY_INLINE void collect_output(const In& in, const Out& out) {
   out(3, plus(plus(in(5), kOfA * kA / 2, odd_a), kOfB * kB * 2, odd_b));
 }
 
-template <bool kIsInside>
+template <bool kIsSquare, bool kIsInside>
 HWY_INLINE void transform_input_vector(const InputPatch& patch, int64_t channel, int64_t count,
                                        float* to, int64_t plane_step) {
   const auto pixel = [&](int y, int x) HWY_ATTR {
-    const int64_t row = patch.top + y;
-    const int64_t column = patch.left + x;
-    if (!kIsInside &&
-        (uint64_t(row) >= uint64_t(patch.height) || uint64_t(column) >= uint64_t(patch.width)))
-      return zero();
-    return load(patch.image + row * patch.row_step + column * patch.pixel_step + channel, count);
+    const auto has = [](const InputPatch::Span& span, int at) {
+      return at >= span.first && at < span.last;
+    };
+    if (!kIsInside && !(has(patch.down, y) && has(patch.across, x))) return zero();
+    return load(
+        patch.image + (patch.offset + y * patch.down.step + x * patch.across.step + channel),
+        count);
   };
+  const auto put = [&](int plane, Vector v) HWY_ATTR { store(v, to + plane * plane_step, count); };
+  if (!kIsSquare) return spread_input([&](int x) HWY_ATTR { return pixel(0, x); }, put);
   Vector half[6][6];
   for (int y = 0; y < 6; ++y) {
     spread_input([&](int x) HWY_ATTR { return pixel(y, x); },
@@ -84,49 +87,68 @@ HWY_INLINE void transform_input_vector(const InputPatch& patch, int64_t channel,
   }
   for (int x = 0; x < 6; ++x) {
     spread_input([&](int y) HWY_ATTR { return half[y][x]; },
-                 [&](int y, Vector v) HWY_ATTR { store(v, to + (y * 6 + x) * plane_step); });
+                 [&](int y, Vector v) HWY_ATTR { put(y * 6 + x, v); });
   }
 }
 
-void transform_input(const InputPatch& given, int64_t channels, float* to, int64_t plane_step) {
-  const InputPatch patch = given;  // A copy, which the stores cannot be suspected of changing.
-  const bool is_inside = patch.top >= 0 && patch.left >= 0 && patch.top + 6 <= patch.height &&
-                         patch.left + 6 <= patch.width;
+/// The patch is a copy, which the stores cannot be suspected of changing.
+template <bool kIsSquare>
+HWY_INLINE void transform_input_as(const InputPatch patch, int64_t channels, float* to,
+                                   int64_t plane_step) {
+  const bool is_inside = patch.down.first <= 0 && patch.down.last >= (kIsSquare ? 6 : 1) &&
+                         patch.across.first <= 0 && patch.across.last >= 6;
   for (int64_t at = 0; at < channels; at += kLanes) {
     if (is_inside && at + kLanes <= channels) {
-      transform_input_vector<true>(patch, at, kLanes, to + at, plane_step);
+      transform_input_vector<kIsSquare, true>(patch, at, kLanes, to + at, plane_step);
     } else {
-      transform_input_vector<false>(patch, at, channels - at, to + at, plane_step);
+      transform_input_vector<kIsSquare, false>(patch, at, channels - at, to + at, plane_step);
     }
   }
 }
 
-void transform_filters(const float* taps, int64_t tap_step, int64_t count, float* to,
-                       int64_t plane_step) {
+void transform_input(const InputPatch& patch, int64_t channels, float* to, int64_t plane_step) {
+  patch.is_square ? transform_input_as<true>(patch, channels, to, plane_step)
+                  : transform_input_as<false>(patch, channels, to, plane_step);
+}
+
+template <class Stored>
+void transform_filters_of(const FilterPatch patch, int64_t count, float* to, int64_t plane_step) {
   for (int64_t at = 0; at < count; at += kLanes) {
+    const auto tap = [&](int number) HWY_ATTR {
+      return patch.taps[number] ? load_widened(static_cast<const Stored*>(patch.taps[number]) + at)
+                                : zero();
+    };
+    float* plane = to + at;
+    const auto put = [&](int, Vector v)
+                         HWY_ATTR { store(v, std::exchange(plane, plane + plane_step)); };
+    if (!patch.is_square) {
+      spread_filter(tap, put);
+      continue;
+    }
     Vector half[6][3];
     INFER_UNROLL
     for (int x = 0; x < 3; ++x) {
-      spread_filter([&](int y) HWY_ATTR { return load(taps + (y * 3 + x) * tap_step + at); },
+      spread_filter([&](int y) HWY_ATTR { return tap(y * 3 + x); },
                     [&](int y, Vector v) HWY_ATTR { half[y][x] = v; });
     }
-    float* plane = to + at;
     INFER_UNROLL
-    for (const auto& row : half) {
-      spread_filter([&](int x) HWY_ATTR { return row[x]; },
-                    [&](int, Vector v) HWY_ATTR {
-                      store(v, plane);
-                      plane += plane_step;
-                    });
-    }
+    for (const auto& line : half) spread_filter([&](int x) HWY_ATTR { return line[x]; }, put);
+  }
+}
+
+void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64_t plane_step) {
+  switch (patch.dtype) {
+    case DType::BF16: return transform_filters_of<hwy::bfloat16_t>(patch, count, to, plane_step);
+    case DType::F16: return transform_filters_of<hwy::float16_t>(patch, count, to, plane_step);
+    default: return transform_filters_of<float>(patch, count, to, plane_step);
   }
 }
 
 template <int kVectors>
-HWY_INLINE void transform_output_vectors(const float* from, int64_t plane_step,
-                                         const OutputPatch& patch, int64_t at) {
+void transform_output_vectors(const float* from, int64_t plane_step, const OutputPatch& patch,
+                              int64_t at) {
   Vector half[4][6][kVectors];
-  for (int x = 0; x < 6; ++x) {
+  for (int x = 0; patch.is_square && x < 6; ++x) {
     INFER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       collect_output(
@@ -134,24 +156,29 @@ HWY_INLINE void transform_output_vectors(const float* from, int64_t plane_step,
           [&](int y, Vector sum) HWY_ATTR { half[y][x][v] = sum; });
     }
   }
-  for (int64_t y = 0; y < patch.height; ++y) {
-    Registers<4, kVectors> line{patch.width,
-                                std::min<int64_t>(kVectors * kLanes, patch.columns - at)};
+  const int64_t step = patch.is_square ? kVectors * kLanes : plane_step;
+  for (int64_t y = 0; y < patch.down.count; ++y) {
+    const float* const sums = patch.is_square ? reinterpret_cast<const float*>(half[y]) : from + at;
+    Registers<4, kVectors> line{patch.across.count,
+                                std::min<int64_t>(kVectors * kLanes, patch.columns - at),
+                                patch.across.row_step};
     INFER_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      collect_output([&](int x) HWY_ATTR { return half[y][x][v]; },
+      collect_output([&](int x) HWY_ATTR { return load(sums + x * step + v * kLanes); },
                      [&](int x, Vector sum) HWY_ATTR { line.at[x][v] = sum; });
     }
-    line.finish(patch.result, patch.first_row + y * patch.image_width, patch.first_column + at);
+    line.finish(patch.result, patch.first_row + y * patch.down.row_step, patch.first_column + at);
   }
 }
 
 void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch) {
-  constexpr int kWide = kRegisters / 8;
-  if (patch.columns > (kWide - 1) * kLanes)
-    return transform_output_vectors<kWide>(from, plane_step, patch, 0);
-  for (int64_t at = 0; at < patch.columns; at += kLanes)
-    transform_output_vectors<1>(from, plane_step, patch, at);
+  constexpr int kWidest = kRegisters / 8;
+  if (patch.columns > (kWidest - 1) * kLanes)
+    return transform_output_vectors<kWidest>(from, plane_step, patch, 0);
+  int64_t at = 0;
+  for (; patch.columns - at > kLanes; at += int64_t{2} * kLanes)
+    transform_output_vectors<2>(from, plane_step, patch, at);
+  if (at < patch.columns) transform_output_vectors<1>(from, plane_step, patch, at);
 }
 
 }  // namespace
@@ -165,8 +192,8 @@ INFER_DISPATCH(void, transform_input,
                (const InputPatch& patch, int64_t channels, float* to, int64_t plane_step),
                (patch, channels, to, plane_step))
 INFER_DISPATCH(void, transform_filters,
-               (const float* taps, int64_t tap_step, int64_t count, float* to, int64_t plane_step),
-               (taps, tap_step, count, to, plane_step))
+               (const FilterPatch& patch, int64_t count, float* to, int64_t plane_step),
+               (patch, count, to, plane_step))
 INFER_DISPATCH(void, transform_output,
                (const float* from, int64_t plane_step, const OutputPatch& patch),
                (from, plane_step, patch))

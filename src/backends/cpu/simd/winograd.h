@@ -1,36 +1,53 @@
 #pragma once
 
+#include <array>
+
 #include "backends/cpu/simd/result.h"
 
-// The transforms of Winograd's F(4x4, 3x3). Each turns a small square of vectors into another, of
-// which the one that is 6 by 6 lies in 36 planes, `plane_step` apart.
+// The transforms of Winograd's F(4, 3), along a line or over a square. Transformed values lie in 6
+// or 36 planes, `plane_step` apart.
 namespace infer::cpu {
 
-/// A 6 by 6 patch of a channels-last image, which may hang over its edges.
+/// Six pixels of a channels-last image, or six lines of six.
 struct InputPatch {
+  /// Of its pixels along one axis, those from `first` up to `last` are inside the image.
+  struct Span {
+    int64_t step;
+    int64_t first;
+    int64_t last;
+  };
+
+  bool is_square;
   const float* image;
-  int64_t row_step;
-  int64_t pixel_step;
-  int64_t height;
-  int64_t width;
-  int64_t top;
-  int64_t left;
+  int64_t offset;  ///< Of its first pixel, which may be outside.
+  Span down;
+  Span across;
 };
 
-/// Writes whole vectors.
 void transform_input(const InputPatch& patch, int64_t channels, float* to, int64_t plane_step);
 
-/// Transforms `count` floats, a whole number of vectors, from each of nine taps.
-void transform_filters(const float* taps, int64_t tap_step, int64_t count, float* to,
-                       int64_t plane_step);
+/// Three taps of packed filters, or three lines of three. A tap beyond the window is null.
+struct FilterPatch {
+  bool is_square;
+  DType dtype;
+  std::array<const void*, 9> taps;
+};
 
-/// Up to 4 by 4 pixels of one panel of the result, in which each pixel is a row.
+/// Transforms `count` elements of each tap, a whole number of vectors.
+void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64_t plane_step);
+
+/// Up to four pixels, or four lines of four, of one panel of the result. Each pixel is a row of it.
 struct OutputPatch {
+  struct Span {
+    int64_t row_step;
+    int64_t count;
+  };
+
+  bool is_square;
   Result result;
   int64_t first_row;
-  int64_t image_width;
-  int64_t height;
-  int64_t width;
+  Span down;
+  Span across;
   int64_t first_column;
   int64_t columns;
 };
