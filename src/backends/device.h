@@ -36,6 +36,9 @@ struct Launch {
   std::function<void(const Frame&)> run;
   size_t scratch_bytes = 0;
   std::string_view method = {};  ///< For reports, if these sizes get one of their own.
+  /// Inputs of which it reads each element only to write the same element of its first output. That
+  /// output may take the place of one that is laid out like it.
+  std::vector<int> overwritable_inputs = {};
 };
 
 /// One node, compiled for all sizes within its guards. It outlives its launches.

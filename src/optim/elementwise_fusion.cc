@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "ops/fused.h"
+#include "ops/views.h"
 #include "optim/rules.h"
 
 namespace infer {
@@ -97,6 +98,51 @@ bool fuse_epilogue(Match& m, const Target& target) {
   return false;
 }
 
+/// Whether the value comes, through views that nothing else reads, from a kernel with an epilogue.
+bool is_view_of_kernel(Value value, const Target& target) {
+  constexpr int kMostViews = 3;
+  for (int views = 0;
+       views < kMostViews && (value.produced_by<Reshape>() || value.produced_by<Transpose>());
+       ++views) {
+    value = value.operand(0);
+    if (value.use_count() != 1) return false;
+    const Node& node = value.node();
+    if (node.inputs.empty() || node.op.is_view()) continue;
+    return node.op.as<WithEpilogue>() ||
+           target.accepts(WithEpilogue{node.op, {.input_count = 1}}, node.inputs);
+  }
+  return false;
+}
+
+/// An operand of the root as it would be before the view, if that takes no copy.
+Value undo_view(Match& m, Value operand, Value viewed) {
+  const Value source = viewed.operand(0);
+  if (operand == viewed) return m.tap(source);
+  if (const auto* transposed = viewed.produced_by<Transpose>()) {
+    return operand.constant() ? transpose(m.tap(operand), transposed->order.inverse()) : Value();
+  }
+  if (operand.shape() == viewed.shape()) return reshape(m.tap(operand), source.shape());
+  const Dim count = product(operand.shape());
+  const bool is_row = source.rank() > 0 && count == operand.size(-1) && count == source.size(-1);
+  if (count != 1 && !is_row) return {};
+  return with_rank(reshape(m.tap(operand), count == 1 ? Dims{} : Dims{count}), source.rank());
+}
+
+/// Moves element-wise work to before a view, toward the kernel whose epilogue it can be.
+bool move_before_view(Match& m, const Target& target) {
+  const Node& root = m.root();
+  for (const Value& link : root.inputs) {
+    if (link.dtype() != root.outputs[0].dtype || !is_view_of_kernel(link, target) ||
+        !feeds_only(link, root))
+      continue;
+    Values inputs;
+    for (const Value& operand : root.inputs) inputs.push_back(undo_view(m, operand, link));
+    if (std::ranges::count(inputs, Value()) == 0)
+      return m.replace(wire(link.node().op, {wire(root.op, inputs)}));
+  }
+  return false;
+}
+
 }  // namespace
 
 Rules elementwise_fusions(const Target& target) {
@@ -104,6 +150,7 @@ Rules elementwise_fusions(const Target& target) {
   return {
       {"fuse-epilogue", root, [&target](Match& m) { return fuse_epilogue(m, target); }},
       {"fuse-chain", root, [&target](Match& m) { return fuse_chain(m, target); }},
+      {"move-before-view", root, [&target](Match& m) { return move_before_view(m, target); }},
   };
 }
 

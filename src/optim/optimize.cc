@@ -38,7 +38,9 @@ RewriteLog optimize(Graph& graph, const Target& target) {
   RewriteLog log;
   remove_dead_nodes(graph);
   rewrite(graph, simplifications(), log);
-  rewrite(graph, simplifications() + composite_fusions() + attention_fusions() + padding_fusions(),
+  rewrite(graph,
+          simplifications() + composite_fusions() + attention_fusions() + padding_fusions() +
+              Rules{fuse_rotary_embedding()},
           log);
   const auto lowering = [&] {
     return simplifications() + target.preferences() + decomposition(target);
@@ -46,7 +48,7 @@ RewriteLog optimize(Graph& graph, const Target& target) {
   rewrite(graph, lowering(), log);
   // A change of axes may give an operator a form that has to be lowered again.
   rewrite(graph, lowering() + Rules{change_axes()}, log);
-  rewrite(graph, elementwise_fusions(target), log);
+  rewrite(graph, elementwise_fusions(target) + target.fusions(), log);
   return log;
 }
 

@@ -11,6 +11,7 @@ Rules simplifications();
 /// Finds activations and normalizations that were exported piece by piece.
 Rules composite_fusions();
 Rules attention_fusions();
+Rule fuse_rotary_embedding();
 
 /// Leaves padding with zeros to the window that slides over it.
 Rules padding_fusions();

@@ -16,6 +16,9 @@ class Target {
   /// Rewrites into the forms that the kernels want, such as a convolution between transposes.
   /// ChangeAxes runs next, and spreads such a preference through the graph.
   virtual Rules preferences() const = 0;
+
+  /// Fusions of its own, which run last, alongside those of element-wise work.
+  virtual Rules fusions() const { return {}; }
 };
 
 }  // namespace infer

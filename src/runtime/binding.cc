@@ -1,5 +1,7 @@
 #include "runtime/binding.h"
 
+#include <algorithm>
+
 namespace infer {
 namespace {
 
@@ -51,22 +53,21 @@ Reference Binding::reference(const Operand& operand) const {
   }
 }
 
-BoundStep Binding::bind(const Step& step) const {
-  BoundStep bound{.step = &step};
-  bound.operands.reserve(step.inputs.size() + step.outputs.size() + 1);
+Launch Binding::bind_kernel(const Step& step) const {
   std::vector<Strided> inputs;
   std::vector<Shape> outputs;
-  for (const Operand& input : step.inputs) {
-    inputs.push_back(input.layout.bind(sizes()));
-    bound.operands.push_back(reference(input));
-  }
-  for (const int slot : step.outputs) {
-    outputs.push_back(sizes()(plan_->slots[slot].shape));
-    bound.operands.push_back(reference({slot}));
-  }
-  bound.launch = at_place([&] { return place_of(step); },
-                          [&] { return step.kernel->bind({inputs, outputs, sizes()}); });
-  return bound;
+  for (const Operand& input : step.inputs) inputs.push_back(input.layout.bind(sizes()));
+  for (const int slot : step.outputs) outputs.push_back(sizes()(plan_->slots[slot].shape));
+  return at_place([&] { return place_of(step); },
+                  [&] { return step.kernel->bind({inputs, outputs, sizes()}); });
+}
+
+std::vector<Reference> Binding::references(const Step& step) const {
+  std::vector<Reference> operands;
+  operands.reserve(step.inputs.size() + step.outputs.size() + 1);
+  for (const Operand& input : step.inputs) operands.push_back(reference(input));
+  for (const int slot : step.outputs) operands.push_back(reference({slot}));
+  return operands;
 }
 
 void Binding::run_hoisted(const Step& step, const Device& device) {
@@ -78,7 +79,7 @@ void Binding::run_hoisted(const Step& step, const Device& device) {
             : device.stand_in(Tensor::uninitialized(slot.dtype, sizes()(slot.shape)));
     hoisted_bytes_ += slot_bytes(number);
   }
-  const BoundStep bound = bind(step);
+  const BoundStep bound{&step, bind_kernel(step), references(step)};
   const Buffer scratch = device.allocate(bound.launch.scratch_bytes);
   std::vector<Address> addresses;
   for (const Reference& operand : bound.operands) addresses.push_back(operand.address);
@@ -91,17 +92,41 @@ void Binding::run_hoisted(const Step& step, const Device& device) {
   }
 }
 
+/// An input that dies with the step, and whose place its first output can take.
+std::optional<int> Binding::overwritten_slot(const BoundStep& bound) const {
+  const Step& step = *bound.step;
+  const Slot& output = plan_->slots[step.outputs[0]];
+  for (const int index : bound.launch.overwritable_inputs) {
+    const auto& [slot, layout] = step.inputs[index];
+    if (output.kind != Kind::Arena || std::ranges::count(step.flushes, slot) == 0 ||
+        plan_->slots[slot].kind != Kind::Arena || plan_->slots[slot].dtype != output.dtype ||
+        std::ranges::count(step.inputs, slot, &Operand::slot) != 1) {
+      continue;
+    }
+    const auto [shape, strides, offset] = layout.bind(sizes());
+    if (shape == sizes()(output.shape) && is_row_major(shape, strides) &&
+        slot_bytes(slot) == slot_bytes(step.outputs[0]))
+      return slot;
+  }
+  return std::nullopt;
+}
+
 void Binding::place(const Step& step) {
   const auto is_in_arena = [&](int slot) { return plan_->slots[slot].kind == Kind::Arena; };
+  BoundStep& bound = steps_.emplace_back(BoundStep{&step, bind_kernel(step)});
+  const std::optional<int> overwritten = overwritten_slot(bound);
   for (const int slot : step.outputs) {
-    if (is_in_arena(slot)) offsets_[slot] = arena_.take(slot_bytes(slot));
+    if (!is_in_arena(slot)) continue;
+    offsets_[slot] = overwritten && slot == step.outputs[0] ? offsets_[*overwritten]
+                                                            : arena_.take(slot_bytes(slot));
   }
-  BoundStep& bound = steps_.emplace_back(bind(step));
+  bound.operands = references(step);
   Reference& scratch = bound.operands.emplace_back(Reference{Reference::kArena});
-  if (bound.launch.scratch_bytes > 0)
+  if (bound.launch.scratch_bytes > 0) {
     arena_.release(scratch.address.offset = arena_.take(bound.launch.scratch_bytes));
+  }
   for (const int slot : step.flushes) {
-    if (is_in_arena(slot)) arena_.release(offsets_[slot]);
+    if (is_in_arena(slot) && slot != overwritten) arena_.release(offsets_[slot]);
   }
 }
 

@@ -44,7 +44,9 @@ class Binding {
 
  private:
   size_t slot_bytes(int slot) const;
-  BoundStep bind(const Step& step) const;
+  Launch bind_kernel(const Step& step) const;
+  std::vector<Reference> references(const Step& step) const;
+  std::optional<int> overwritten_slot(const BoundStep& bound) const;
   void run_hoisted(const Step& step, const Device& device);
   void place(const Step& step);
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu_device.h"
 
+#include "backends/cpu/conv_then_window.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/preferences.h"
 #include "core/job.h"
@@ -20,6 +21,7 @@ class CpuDevice final : public Device {
     return find_kernel(Site(op, inputs, threads_)) != nullptr;
   }
   Rules preferences() const override { return layout_preferences(); }
+  Rules fusions() const override { return {fuse_conv_and_window()}; }
 
   std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const override {
     const Site site(op, inputs, threads_);

@@ -63,6 +63,13 @@ Epilogue::Epilogue(const Expression& expression, Inputs operands, int first_inpu
         operand = operand == running ? 0 : operand - static_cast<int>(head_.size());
     }
   }
+  for (int operand = 1; operand < expression.input_count; ++operand) {
+    const auto reads = [&](const auto& instruction) {
+      return std::ranges::count(instruction.operands, operand) > 0;
+    };
+    if (std::ranges::none_of(rest, reads))
+      overwritable_inputs_.push_back(first_input + operand - 1);
+  }
   tail_ = TileProgram(tail, input_types(operands));
 }
 

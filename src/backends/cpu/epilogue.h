@@ -22,6 +22,9 @@ class Epilogue {
   /// `operands` are the last inputs of the node, from number `first_input` on.
   Epilogue(const Expression& expression, Inputs operands, int first_input);
 
+  /// The node's inputs that are read only in registers, before the same element is stored.
+  const std::vector<int>& overwritable_inputs() const { return overwritable_inputs_; }
+
  private:
   friend class BoundEpilogue;
 
@@ -34,6 +37,7 @@ class Epilogue {
   TileProgram tail_;
   std::vector<Spread> spreads_;
   int first_input_ = 0;
+  std::vector<int> overwritable_inputs_;
 };
 
 /// An epilogue with the operands of one run.

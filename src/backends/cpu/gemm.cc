@@ -81,13 +81,24 @@ void Gemm::run_task(int64_t task, const float* left, const void* right,
   const int64_t first_row = batch * rows_in_batch_ + rows_in_batch_ * block / row_blocks_;
   const int64_t rows =
       batch * rows_in_batch_ + rows_in_batch_ * (block + 1) / row_blocks_ - first_row;
+  run_panels(left, panels_.at(right, right_offsets_[batch]), result, first_row, rows,
+             task % groups * panels_in_task_, panels_in_task_);
+}
+
+void Gemm::run_block(const float* left, const void* right, const Result& result, int64_t first_row,
+                     int64_t rows, int64_t panel) const {
+  for (int64_t done = 0; done < rows; done += kMostRowsInTask) {
+    run_panels(left, right, result, first_row + done, std::min(kMostRowsInTask, rows - done), panel,
+               1);
+  }
+}
+
+void Gemm::run_panels(const float* left, const void* right, const Result& result, int64_t first_row,
+                      int64_t rows, int64_t first_panel, int64_t panels) const {
   std::array<int64_t, kMostRowsInTask> offsets;
   rows_.list_offsets(first_row, {offsets.data(), static_cast<size_t>(rows)});
-
-  right = panels_.at(right, right_offsets_[batch]);
-  const int64_t first_panel = task % groups * panels_in_task_;
-  for (int64_t panel = first_panel;
-       panel < std::min(panels_.count(), first_panel + panels_in_task_); ++panel) {
+  for (int64_t panel = first_panel; panel < std::min(panels_.count(), first_panel + panels);
+       ++panel) {
     const int64_t step = panels_.step_in(panel);
     for (const Chunk& chunk : chunks_) {
       const int64_t part = panels_.offset_of(panel) + chunk.start * step;
@@ -105,7 +116,8 @@ void Gemm::run_task(int64_t task, const float* left, const void* right,
                       .first_row = first_row,
                       .first_column = panel * panels_.width,
                       .accumulates = chunk.start > 0,
-                      .is_result_cold = &chunk == &chunks_.front() || &chunk == &chunks_.back(),
+                      .is_result_cold = result.is_cold &&
+                                        (&chunk == &chunks_.front() || &chunk == &chunks_.back()),
                       .upcoming = rows > kOneTile
                                       ? panels_.at(right, next < panels_.floats() ? next : 0)
                                       : nullptr,

@@ -21,6 +21,14 @@ class Gemm {
        Shape right_offsets = {0});
 
   void run(const float* left, const void* right, const Result& result) const;
+  /// Computes some rows of one panel, on this thread.
+  void run_block(const float* left, const void* right, const Result& result, int64_t first_row,
+                 int64_t rows, int64_t panel) const;
+
+  /// None, if partial sums would reach the result before the epilogue has read them.
+  std::vector<int> overwritable_inputs(const Epilogue& epilogue) const {
+    return chunks_.size() == 1 ? epilogue.overwritable_inputs() : std::vector<int>{};
+  }
 
  private:
   /// Some of the depth: as much of a panel as stays in the cache while the rows go by.
@@ -31,6 +39,8 @@ class Gemm {
   };
 
   void run_task(int64_t task, const float* left, const void* right, const Result& result) const;
+  void run_panels(const float* left, const void* right, const Result& result, int64_t first_row,
+                  int64_t rows, int64_t first_panel, int64_t panels) const;
 
   Threads threads_;
   RowWalk rows_;

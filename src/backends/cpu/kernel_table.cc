@@ -6,8 +6,8 @@ namespace {
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
     &kTypedElementwise, &kElementwise, &kMatMul,    &kSlidingWindow, &kConv,
-    &kOneDnnConv,       &kAttention,   &kLayerNorm, &kSoftmax,       &kReduce,
-    &kResize,           &kConcat,      &kGather,    &kThreaded,
+    &kConvThenWindow,   &kOneDnnConv,  &kAttention, &kLayerNorm,     &kSoftmax,
+    &kReduce,           &kResize,      &kConcat,    &kGather,        &kThreaded,
 };
 
 }  // namespace

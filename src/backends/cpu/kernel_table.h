@@ -45,6 +45,7 @@ const KernelType* find_kernel(const Site& site);
 extern const KernelType kAttention;
 extern const KernelType kConcat;
 extern const KernelType kConv;
+extern const KernelType kConvThenWindow;
 extern const KernelType kElementwise;
 extern const KernelType kGather;
 extern const KernelType kLayerNorm;

@@ -1,5 +1,6 @@
 #include "backends/cpu/kernel_table.h"
 #include "core/convert.h"
+#include "ops/reduce.h"
 
 namespace infer::cpu {
 namespace {
@@ -54,7 +55,7 @@ class ElementwiseKernel final : public Kernel {
     const int64_t height = kTileFloats / width;
     const int64_t across = ceil_div(walk.row_length(), width);
     const int64_t down = ceil_div(walk.rows_in_plane(), height);
-    return {[=, this](const Frame& frame) {
+    const auto run = [=, this](const Frame& frame) {
       const int64_t tiles = walk.rows() / walk.rows_in_plane() * down * across;
       threads_.for_ranges(tiles, width * std::min(height, walk.rows_in_plane()),
                           [&](int64_t first, int64_t last, int) {
@@ -67,7 +68,8 @@ class ElementwiseKernel final : public Kernel {
                                        std::min(width, walk.row_length() - left));
                             }
                           });
-    }};
+    };
+    return {.run = run, .overwritable_inputs = axis_range(0, static_cast<int>(dtypes_.size()))};
   }
 
  private:

@@ -45,9 +45,12 @@ class MatMulKernel final : public Kernel {
                         without_last(broadcast_strides(left.shape, left.strides), 1),
                         {{0, panels.depth}}};
     if (weights_) {
-      return {[this, gemm = Gemm(threads_, rows, weights_->panels()), panels](const Frame& frame) {
-        multiply(gemm, weights_->data(), panels.columns, frame);
-      }};
+      const Gemm gemm(threads_, rows, weights_->panels());
+      return {.run =
+                  [this, gemm, panels](const Frame& frame) {
+                    multiply(gemm, weights_->data(), panels.columns, frame);
+                  },
+              .overwritable_inputs = gemm.overwritable_inputs(epilogue_)};
     }
 
     // Each distinct right matrix is packed once, however many batches share it.

@@ -1,68 +1,38 @@
+#include "backends/cpu/sliding_window.h"
+
 #include "backends/cpu/kernel_table.h"
-#include "backends/cpu/simd/slide.h"
-#include "ops/conv.h"
-#include "ops/pool.h"
 
 namespace infer::cpu {
 namespace {
 
-/// Depthwise filters with a row for each tap, padded to whole vectors.
-struct TapRows final : WeightForm {
-  explicit TapRows(const Tensor& filters) {
-    const int64_t channels = filters.shape()[0];
-    const int64_t taps = filters.size() / channels;
-    rows = Tensor::zeros(DType::F32, {taps, round_up(channels, lanes())});
-    rows.slice(1, 0, channels)
-        .assign(filters.reshaped({channels, taps}).view({taps, channels}, {1, taps}));
-  }
+Value filters_of(const Site& site) { return site.inputs.size() > 1 ? site.inputs[1] : Value(); }
 
-  Tensor rows;
-};
-
-/// Depthwise convolutions and poolings.
 class SlidingWindowKernel final : public Kernel {
  public:
   static constexpr bool kHasEpilogue = true;
   static bool accepts(const Site& site) {
-    if (const auto* pool = site.op.as<Pool>()) return pool->window.channels_last && site.is_f32();
-    const auto* conv = site.op.as<Conv>();
-    return conv && conv->window.channels_last && site.is_f32() && site.inputs[1].constant() &&
-           conv->groups > 1 && site.inputs[1].size(0) == conv->groups &&
-           site.inputs[1].size(1) == 1;
+    return SlidingWindow::accepts(site.op, filters_of(site)) && site.is_f32();
   }
 
   explicit SlidingWindowKernel(const Site& site)
-      : threads_(site.threads), epilogue_(site.epilogue()) {
-    if (const auto* pool = site.op.as<Pool>()) {
-      window_ = pool->window;
-      combine_ = pool->kind == Pool::Kind::Max ? Slide::Combine::Max : Slide::Combine::Sum;
-    } else {
-      window_ = site.op.as<Conv>()->window;
-      filters_ = site.inputs[1].constant()->form<TapRows>("tap rows");
-    }
-  }
+      : threads_(site.threads), epilogue_(site.epilogue()), window_(site.op, filters_of(site)) {}
 
   std::string name() const override { return "sliding window"; }
-  bool holds(int input) const override { return input == 1 && filters_; }
+  bool holds(int input) const override { return input == 1 && window_.has_filters(); }
 
   Launch bind(const BoundOperands& operands) const override {
     const Shape& input = operands.inputs[0].shape;
-    const Shape& output = operands.outputs[0];
-    const WindowAxis& last = window_.axes.back();
-    const Slide settings{.combine = combine_,
-                         .channels = input.back(),
-                         .weight_step = round_up(input.back(), lanes()),
-                         .input_width = input[input.size() - 2],
-                         .output_width = output[output.size() - 2],
-                         .window = last.size,
-                         .stride = last.stride,
-                         .dilation = last.dilation,
-                         .padding = operands.sizes(last.pad_before)};
-    return {[this, settings, lines = list_lines(input, output, operands.sizes), images = input[0],
+    const Slide settings = window_.settings(input, operands.outputs[0], operands.sizes);
+    SlidingWindow::Lines lines = window_.list_lines(input, operands.outputs[0], operands.sizes);
+    for (auto& covered : lines) {
+      for (Slide::Line& line : covered) line.offset *= settings.input_width * settings.channels;
+    }
+    const int64_t cost =
+        settings.output_width * settings.channels * volume(window_.window().sizes()) / 4;
+    return {[this, settings, cost, lines = std::move(lines), images = input[0],
              image_floats = volume(input) / input[0]](const Frame& frame) {
       const BoundEpilogue epilogue(epilogue_, frame, settings.channels);
       const int64_t line_count = std::ssize(lines);
-      const int64_t cost = settings.output_width * settings.channels * volume(window_.sizes()) / 4;
       threads_.for_ranges(images * line_count, cost, [&](int64_t first, int64_t end, int) {
         Slide slide = settings;
         slide.result = {pointer<float>(frame.outputs[0]), settings.channels, &epilogue};
@@ -77,34 +47,9 @@ class SlidingWindowKernel final : public Kernel {
   }
 
  private:
-  /// For each line of an output image, the lines of the input that its windows cover.
-  std::vector<std::vector<Slide::Line>> list_lines(const Shape& input, const Shape& output,
-                                                   const Sizes& sizes) const {
-    const Window outer{{window_.axes.begin(), window_.axes.end() - 1}};
-    const Shape input_lines(input.begin() + 1, input.end() - 2);
-    const Shape output_lines(output.begin() + 1, output.end() - 2);
-    const Shape strides = row_major_strides(input);
-    const int64_t weights_in_line = window_.axes.back().size * round_up(input.back(), lanes());
-    std::vector<std::vector<Slide::Line>> lines;
-    Shape position(output_lines.size());
-    do {
-      auto& covered = lines.emplace_back();
-      outer.for_each_tap(
-          position, input_lines, std::span(strides).subspan(1), sizes,
-          [&](int64_t tap, int64_t offset) {
-            covered.push_back(
-                {offset, filters_ ? filters_->rows.values<float>().data() + tap * weights_in_line
-                                  : nullptr});
-          });
-    } while (next_index(position, output_lines));
-    return lines;
-  }
-
   Threads threads_;
   Epilogue epilogue_;
-  Window window_;
-  Slide::Combine combine_ = Slide::Combine::Weighted;
-  std::shared_ptr<const TapRows> filters_;
+  SlidingWindow window_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@ struct Result {
   float* data;
   int64_t row_step;
   const BoundEpilogue* epilogue = nullptr;
+  bool is_cold = true;  ///< Whether it is unlikely to be in the cache.
 };
 
 }  // namespace infer::cpu

@@ -37,9 +37,9 @@ HWY_INLINE void take_taps(Pixels& totals, const Slide& slide, const float* line,
   for (int tap = 0; tap < kTaps; ++tap)
     weight[tap] = kCombine == Combine::Weighted ? load(weights + tap * slide.weight_step) : zero();
   const auto mask = hn::FirstN(kFloats, totals.columns);
-  const int64_t distance = step * slide.channels;
+  const int64_t distance = step * slide.pixel_step;
   const auto width = static_cast<uint64_t>(slide.input_width);
-  int64_t at = first * slide.channels;
+  int64_t at = first * slide.pixel_step;
   INFER_UNROLL
   for (int input = 0; input < (kPixels - 1) * kStride + kTaps;
        ++input, at += distance, first += step) {
@@ -70,13 +70,14 @@ void slide_taps(const Slide& given) {
     for (int64_t channel = 0; channel < slide.channels; channel += kLanes) {
       Pixels totals{std::min<int64_t>(kPixels, slide.output_width - pixel),
                     std::min<int64_t>(kLanes, slide.channels - channel)};
+      const int64_t column = slide.first_column + channel;
       totals.transform([&](Vector) HWY_ATTR { return start; });
-      prefetch_result(slide.result, slide.first_row + pixel + kPixels, kPixels, channel, kLanes);
+      prefetch_result(slide.result, slide.first_row + pixel + kPixels, kPixels, column, kLanes);
       for (const auto& [offset, weights] : slide.lines) {
         const float* const pixels = slide.image + offset;
         for (int64_t tap = 0; tap < (kTaps == 1 ? slide.window : 1); ++tap) {
           const float* const weight =
-              kCombine == Combine::Weighted ? weights + tap * slide.weight_step + channel : nullptr;
+              kCombine == Combine::Weighted ? weights + tap * slide.weight_step + column : nullptr;
           if (is_inside && (kHasMasks || totals.columns == kLanes)) {
             take_taps<kCombine, kTaps, kStride, true>(totals, slide, pixels + channel, weight,
                                                       first + tap * slide.dilation, step);
@@ -86,7 +87,7 @@ void slide_taps(const Slide& given) {
           }
         }
       }
-      totals.finish(slide.result, slide.first_row + pixel, channel);
+      totals.finish(slide.result, slide.first_row + pixel, column);
     }
   }
 }

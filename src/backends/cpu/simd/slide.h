@@ -21,6 +21,7 @@ struct Slide {
   const float* image;
   std::span<const Line> lines;
   int64_t channels;
+  int64_t pixel_step;
   int64_t weight_step;  ///< The channels, rounded up to whole vectors.
   int64_t input_width;
   int64_t output_width;
@@ -31,6 +32,8 @@ struct Slide {
 
   Result result;
   int64_t first_row;  ///< Of the result, in which each pixel is a row.
+  int64_t
+      first_column;  ///< Of the result and the weights, if `image` has only some of the channels.
 };
 
 void slide_window(const Slide& slide);

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backends/cpu/gemm.h"
+#include "backends/cpu/host_memory.h"
+#include "backends/cpu/padded_image.h"
+#include "ops/window.h"
+
+namespace infer::cpu {
+
+/// A convolution of fixed sizes as one matrix product, whose left rows are the windows of a
+/// channels-last image, read where they lie.
+class DirectConv {
+ public:
+  DirectConv(const Threads& threads, const Window& window, const Strided& image,
+             const Shape& output, const Sizes& sizes, const Panels& filters, Scratch& scratch);
+
+  /// The left matrix: the first input, or a padded copy of it that this makes.
+  const float* prepare(const Frame& frame) const;
+  const Gemm& gemm() const { return gemm_; }
+
+ private:
+  Threads threads_;
+  std::optional<PaddedImage> padded_;
+  Scratch::Part copy_;
+  Gemm gemm_;
+};
+
+}  // namespace infer::cpu

@@ -1,0 +1,164 @@
+#include "backends/cpu/conv_then_window.h"
+
+#include "backends/cpu/direct_conv.h"
+#include "backends/cpu/kernel_table.h"
+#include "backends/cpu/sliding_window.h"
+#include "ops/conv.h"
+
+namespace infer::cpu {
+namespace {
+
+/// A task takes one panel of channels down a band of lines. The convolution keeps a few lines ahead
+/// of the window, in a ring that stays in the cache.
+class Bands {
+ public:
+  Bands(const Threads& threads, const Window& conv, const PackedMatrix& filters,
+        const SlidingWindow& window, const Shape& between, const BoundOperands& operands)
+      : threads_(threads),
+        filters_(filters),
+        conv_(threads, conv, operands.inputs[0], between, operands.sizes, filters.panels(),
+              scratch_),
+        settings_(window.settings(between, operands.outputs[0], operands.sizes)),
+        lines_(window.list_lines(between, operands.outputs[0], operands.sizes)),
+        images_(between[0]),
+        height_(between[1]) {
+    constexpr int64_t kPixelsAtOnce = 96;
+    const WindowAxis& down = window.window().axes[0];
+    const Panels& panels = filters.panels();
+    settings_.pixel_step = panels.step_in(0);
+    lines_ahead_ = ceil_div(kPixelsAtOnce, settings_.input_width);
+    ring_lines_ = std::min(height_, down.reach() + lines_ahead_);
+    ring_ = scratch_.add(checked_mul(ring_lines_, line_floats()), threads.count());
+    for (auto& covered : lines_) {
+      spans_.push_back(covered.empty() ? Span{}
+                                       : Span{covered.front().offset, covered.back().offset + 1});
+      for (Slide::Line& line : covered) line.offset = line.offset % ring_lines_ * line_floats();
+    }
+    // Lines that two bands share are computed twice. If they are many, the threads share panels.
+    const int64_t wanted = std::min<int64_t>(
+        threads.count() / std::gcd<int64_t>(threads.count(), images_), std::ssize(lines_));
+    const bool overlaps_much = 10 * (down.reach() - down.stride) * (wanted - 1) > height_;
+    bands_ = overlaps_much && images_ * panels.count() >= 2 * threads.count() ? 1 : wanted;
+  }
+
+  size_t scratch_bytes() const { return scratch_.bytes(); }
+
+  void run(const Frame& frame, const BoundEpilogue& inner, const BoundEpilogue& outer) const {
+    const float* const left = conv_.prepare(frame);
+    const int64_t panels = filters_.panels().count();
+    threads_.for_each(images_ * bands_ * panels, [&](int64_t task, int worker) {
+      Slide slide = settings_;
+      slide.image = ring_.in(frame, worker);
+      slide.result = {pointer<float>(frame.outputs[0]), settings_.channels, &outer};
+      run_band(left, inner, ring_.in(frame, worker), slide, task / panels / bands_,
+               task / panels % bands_, task % panels);
+    });
+  }
+
+ private:
+  /// The lines of the convolution that one line of the output reads.
+  struct Span {
+    int64_t first = 0;
+    int64_t end = 0;
+  };
+
+  int64_t line_floats() const { return settings_.input_width * settings_.pixel_step; }
+
+  void run_band(const float* left, const BoundEpilogue& inner, float* ring, Slide& slide,
+                int64_t image, int64_t band, int64_t panel) const {
+    const Panels& panels = filters_.panels();
+    slide.first_column = panel * panels.width;
+    slide.channels = panels.columns_in(panel);
+    const int64_t count = std::ssize(lines_);
+    const std::span<const Span> spans = std::span(spans_).subspan(
+        count * band / bands_, count * (band + 1) / bands_ - count * band / bands_);
+    // With dilation, a window at the edge can start later than the next one does.
+    int64_t next = height_;
+    int64_t last = 0;
+    for (const auto& [first, end] : spans) {
+      if (first < end) next = std::min(next, first);
+      last = std::max(last, end);
+    }
+    for (const Span& span : spans) {
+      while (next < span.end) {
+        const int64_t slot = next % ring_lines_;
+        const int64_t lines = std::min({lines_ahead_, last - next, ring_lines_ - slot});
+        const int64_t first_row = (image * height_ + next) * slide.input_width;
+        // The product addresses the whole result, of which only this piece exists.
+        const Result piece{
+            ring + (slot * line_floats() - first_row * slide.pixel_step - slide.first_column),
+            slide.pixel_step, &inner, false};
+        conv_.gemm().run_block(left, filters_.data(), piece, first_row, lines * slide.input_width,
+                               panel);
+        next += lines;
+      }
+      const int64_t line = &span - spans_.data();
+      slide.lines = lines_[line];
+      slide.first_row = (image * count + line) * slide.output_width;
+      slide_window(slide);
+    }
+  }
+
+  Threads threads_;
+  const PackedMatrix& filters_;
+  Scratch scratch_;
+  DirectConv conv_;
+  Slide settings_;
+  SlidingWindow::Lines lines_;
+  std::vector<Span> spans_;
+  int64_t images_;
+  int64_t height_;
+  int64_t bands_;
+  int64_t lines_ahead_;
+  int64_t ring_lines_;
+  Scratch::Part ring_;
+};
+
+class ConvThenWindowKernel final : public Kernel {
+ public:
+  static constexpr bool kHasEpilogue = true;
+  static bool accepts(const Site& site) { return site.op.as<ConvThenWindow>() != nullptr; }
+
+  explicit ConvThenWindowKernel(const Site& site)
+      : ConvThenWindowKernel(site, *site.op.as<ConvThenWindow>()) {}
+
+  std::string name() const override { return "gemm, sliding window"; }
+  bool holds(int input) const override { return input == 1 || input == window_filters_; }
+  bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
+
+  Launch bind(const BoundOperands& operands) const override {
+    const Bands bands(threads_, conv_, *filters_, window_, operands.sizes(between_), operands);
+    const auto run = [this, bands](const Frame& frame) {
+      const int64_t columns = filters_->panels().columns;
+      bands.run(frame, BoundEpilogue(inner_, frame, columns),
+                BoundEpilogue(outer_, frame, columns));
+    };
+    return {run, bands.scratch_bytes()};
+  }
+
+ private:
+  ConvThenWindowKernel(const Site& site, const ConvThenWindow& op)
+      : threads_(site.threads), outer_(site.epilogue()), window_(op.window, site.inputs.back()) {
+    const Site conv(op.conv, op.conv_inputs(site.inputs), threads_);
+    conv_ = conv.op.as<Conv>()->window;
+    filters_ = PackedMatrix::of_filters(*conv.inputs[1].constant(), threads_);
+    inner_ = conv.epilogue();
+    between_ = conv.op.infer(conv.inputs)[0].shape;
+    if (window_.has_filters()) window_filters_ = static_cast<int>(op.conv_input_count);
+  }
+
+  Threads threads_;
+  Window conv_;
+  std::shared_ptr<const PackedMatrix> filters_;
+  Epilogue inner_;
+  Epilogue outer_;
+  Dims between_;
+  SlidingWindow window_;
+  int window_filters_ = -1;
+};
+
+}  // namespace
+
+const KernelType kConvThenWindow = KernelType::of<ConvThenWindowKernel>();
+
+}  // namespace infer::cpu
