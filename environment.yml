@@ -13,6 +13,8 @@ dependencies:
   - cli11
   - nlohmann_json
   - libzip
+  - re2
+  - libutf8proc
   - gtest
   - clang-22
   - clang-tools=22

@@ -7,8 +7,9 @@ function(add_layer name)
 endfunction()
 
 add_layer(core PUBLIC Threads::Threads)
-add_layer(ops PUBLIC infer_core)
-add_layer(loaders PUBLIC infer_ops PRIVATE ONNX::onnx_proto protobuf::libprotobuf libzip::zip)
+add_layer(ops PUBLIC infer_core PRIVATE re2::re2)
+add_layer(loaders PUBLIC infer_ops
+  PRIVATE ONNX::onnx protobuf::libprotobuf libzip::zip utf8proc::utf8proc)
 add_layer(optim PUBLIC infer_ops)
 add_layer(backends PUBLIC infer_optim PRIVATE hwy::hwy DNNL::dnnl)
 add_layer(runtime PUBLIC infer_backends)

@@ -12,7 +12,7 @@ target_include_directories(infer_tests PRIVATE ${PROJECT_SOURCE_DIR}/src .)
 target_compile_definitions(infer_tests PRIVATE
   INFER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFER_PROGRAM="$<TARGET_FILE:infer>")
 target_link_libraries(infer_tests PRIVATE
-  infer_api infer_loaders infer_runtime ONNX::onnx_proto protobuf::libprotobuf hwy::hwy
+  infer_api infer_loaders infer_runtime ONNX::onnx protobuf::libprotobuf hwy::hwy
   nlohmann_json::nlohmann_json GTest::gmock_main)
 add_dependencies(infer_tests infer)
 gtest_discover_tests(infer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

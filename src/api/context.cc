@@ -23,6 +23,8 @@ NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options)
       [&] { return impl_->executor.run(inputs, options.outputs, options.into); });
 }
 
+void Context::set_seed(std::uint64_t seed) { impl_->executor.set_seed(seed); }
+
 void Context::cancel() { impl_->executor.cancellation().request(); }
 
 }  // namespace infer

@@ -11,7 +11,9 @@ std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
   return translating_errors([&] {
     return std::make_shared<Model::Impl>(
         open_device(options.device, options.threads), options.memory_limit, options.optimize,
-        [&](WeightStore& weights) { return onnx::make_source(read(), weights); });
+        [&](WeightStore& weights) {
+          return onnx::make_source(read(), weights, options.custom_operators);
+        });
   });
 }
 

@@ -9,6 +9,7 @@
 #include "loaders/npy.h"
 #include "loaders/npz.h"
 #include "loaders/onnx/tensor_proto.h"
+#include "loaders/onnx/value_proto.h"
 
 namespace infer {
 namespace {
@@ -30,20 +31,24 @@ std::map<std::size_t, fs::path> numbered_files(const fs::path& folder, std::stri
   return files;
 }
 
+template <class Read>
+auto reading(const fs::path& path, const Read& read) {
+  return at_place([&] { return cat("cannot read ", quote(path.native())); }, read);
+}
+
 NamedTensors read_data_set(const fs::path& folder, std::string_view kind,
                            const std::vector<Port>& ports) {
-  std::vector<std::string> required;
-  for (const Port& port : ports) {
-    if (!port.has_default) required.push_back(port.name);
-  }
+  std::vector<Port> required = ports;
+  std::erase_if(required, std::mem_fn(&Port::has_default));
   NamedTensors tensors;
   for (const auto& [position, file] : numbered_files(folder, cat(kind, '_'))) {
-    auto [name, tensor] = *read_tensors(file).begin();
+    const Port port = position < required.size() ? required[position] : Port();
+    auto [name, tensor] = reading(file, [&] { return onnx::read_value_proto(file, port); });
     if (std::ranges::count(ports, name, &Port::name) == 0) {
       if (position >= required.size()) {
         fail(quote(file.native()), " matches no ", kind, " of the model, by name or by position");
       }
-      name = required[position];
+      name = port.name;
     }
     if (tensors.find(name) != nullptr) {
       fail(quote(file.native()), " is a second file for ", kind, ' ', quote(name));
@@ -65,7 +70,7 @@ NamedTensors read_tensors(const fs::path& path) {
     if (path.extension() == ".pb") return {onnx::read_tensor_proto(path)};
     unsupported("tensors are read from .npy, .npz and .pb files");
   };
-  return at_place([&] { return cat("cannot read ", quote(path.native())); }, read);
+  return reading(path, read);
 }
 
 void write_tensors(const fs::path& path, const NamedTensors& tensors) {

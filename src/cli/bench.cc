@@ -43,7 +43,7 @@ BenchResult bench_command(const Options& options) {
   BenchResult result{.baseline_rss_bytes = memory_figure("VmRSS:")};
   const auto load_start = Clock::now();
   const Model model = Model::load(options.model, options.model_options);
-  Context context(model);
+  Context context = make_context(model, options);
   result.load_ms = milliseconds_since(load_start);
   result.device = model.device();
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "expect.h"
+#include "infer/check.h"
 #include "infer/error.h"
 #include "infer/report.h"
 #include "inputs.h"
@@ -41,15 +42,26 @@ struct BenchResult {
 };
 
 struct InspectResult {
-  Model model;
+  ModelReport model;
+  std::string device;
   Inputs inputs;
   std::optional<PlanReport> plan;
   bool why = false;
 };
 
+struct CheckResult {
+  std::vector<std::string> problems;
+};
+
 RunResult run_command(const Options& options);
 BenchResult bench_command(const Options& options);
 InspectResult inspect_command(const Options& options);
+
+inline Context make_context(const Model& model, const Options& options) {
+  Context context(model);
+  if (options.seed) context.set_seed(*options.seed);
+  return context;
+}
 
 /// Runs `work`. If the model rejects inputs that were made up, the error says that they were.
 template <class Work>

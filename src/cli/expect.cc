@@ -66,6 +66,15 @@ Comparison compare(const std::string& name, const Tensor& got, const Tensor& wan
     return {name, std::format("it is {}, but {} was expected", type_of(got), type_of(want))};
   }
   Comparison comparison{name};
+  if (is_container(got.dtype())) {
+    for (std::int64_t i = 0; i < got.size() && comparison.matches(); ++i) {
+      const Comparison item =
+          compare(name, got.items()[i].contiguous(), want.items()[i], tolerance);
+      comparison.max_error = std::max(comparison.max_error, item.max_error);
+      if (!item.matches()) comparison.difference = std::format("item {}: {}", i, item.difference);
+    }
+    return comparison;
+  }
   Mismatches mismatches;
   if (got.dtype() == DType::String) {
     mismatches = find_unequal<std::string>(got, want);

@@ -20,6 +20,12 @@ Tensor tabulate(DType dtype, const Shape& shape, const Value& value) {
 }  // namespace
 
 Tensor plausible_values(const Port& input, const Shape& shape) {
+  if (input.dtype == DType::Sequence)
+    return Tensor::sequence({plausible_values(input.items[0], shape)});
+  if (input.dtype == DType::Map) {
+    return Tensor::map(plausible_values(input.items[0], {1}),
+                       plausible_values(input.items[1], {1}));
+  }
   std::string name = input.name;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };

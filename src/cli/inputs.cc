@@ -115,6 +115,8 @@ class Sizer {
   }
 
   Shape shape_of(const Port& port) {
+    if (port.dtype == DType::Sequence && port.items[0].shape) return shape_of(port.items[0]);
+    if (is_container(port.dtype)) return {1};
     if (!port.shape) {
       throw Error(std::format("input {} declares no shape. Give it with --input or --shape.",
                               quote(port.name)));
@@ -169,7 +171,8 @@ void generate_missing(Inputs& inputs, const InputOptions& options, const Ports& 
   for (const Port& port : ports) {
     const auto asked = options.shapes.find(port.name);
     const bool has_shape = asked != options.shapes.end();
-    if (inputs.tensors.find(port.name) != nullptr || (port.has_default && !has_shape)) continue;
+    const bool is_needed = has_shape || !(port.has_default || port.is_optional);
+    if (inputs.tensors.find(port.name) != nullptr || !is_needed) continue;
     const Shape shape = has_shape ? asked->second : sizer.shape_of(port);
     inputs.tensors.set(port.name, plausible_values(port, shape));
     inputs.generated.push_back(port.name);

@@ -20,18 +20,19 @@ void write_text(const std::filesystem::path& path, const std::string& text) {
 }  // namespace
 
 InspectResult inspect_command(const Options& options) {
-  InspectResult result{.model = Model::load(options.model, options.model_options),
-                       .why = options.why};
+  InspectResult result{.model = check(options.model, options.model_options), .why = options.why};
   if (!options.optimized && !options.why && options.dot.empty() && options.inputs.empty()) {
     return result;
   }
-  result.inputs = gather_inputs(options.inputs, result.model.inputs()).front();
+  const Model model = Model::load(options.model, options.model_options);
+  result.device = model.device();
+  result.inputs = gather_inputs(options.inputs, model.inputs()).front();
   result.plan = owning_up_to(result.inputs, [&] {
     // Inspecting runs the model with no deadline, so first see that it ends in time.
     if (options.run_options.timeout) {
-      Context(result.model).run(result.inputs.tensors, options.run_options);
+      Context(model).run(result.inputs.tensors, options.run_options);
     }
-    return inspect(result.model, result.inputs.tensors);
+    return inspect(model, result.inputs.tensors);
   });
   if (!options.dot.empty()) write_text(options.dot, result.plan->dot);
   return result;

@@ -19,6 +19,11 @@ ExitStatus execute(const Options& options) {
   switch (options.command) {
     case Command::Bench: print(bench_command(options)); break;
     case Command::Inspect: print(inspect_command(options)); break;
+    case Command::Check: {
+      const CheckResult result{check(options.model).problems};
+      print(result);
+      return result.problems.empty() ? ExitStatus::Success : ExitStatus::Failure;
+    }
     case Command::Run:
       const RunResult result = run_command(options);
       print(result);

@@ -86,7 +86,7 @@ void add_common_options(CLI::App& command, Options& options) {
           "Fail if a run takes longer")
       ->type_name("SECONDS")
       ->check(positive());
-  command.add_flag("--json", options.json, "Print one JSON object instead of text");
+  command.add_option("--seed", options.seed, "Make random operators repeat")->type_name("N");
 }
 
 void add_save_option(CLI::App& command, Options& options) {
@@ -143,18 +143,23 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
     command.callback([&options, id] { options.command = id; });
     command.add_option("MODEL", options.model, "An ONNX file")->type_name("")->required();
     add_own_options(command, options);
-    add_input_options(command, options.inputs, id == Command::Bench);
-    add_common_options(command, options);
+    if (id != Command::Check) {
+      add_input_options(command, options.inputs, id == Command::Bench);
+      add_common_options(command, options);
+    }
+    command.add_flag("--json", options.json, "Print one JSON object instead of text");
   };
   add_command(Command::Run, "run", "Run a model once and show its outputs", add_run_options);
   add_command(Command::Bench, "bench", "Measure a model's speed and memory", add_bench_options);
   add_command(Command::Inspect, "inspect", "Describe a model, or its plan", add_inspect_options);
+  add_command(Command::Check, "check", "List all that stops a model from running",
+              [](CLI::App&, Options&) {});
 
   try {
     app.parse(argc, argv);
     // Checked last, so that a misspelled command is reported by name.
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError("A command (run, bench or inspect)");
+      throw CLI::RequiredError("A command (run, bench, inspect or check)");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Success : ExitStatus::Usage;
   }

@@ -14,7 +14,7 @@ namespace infer::cli {
 
 enum class ExitStatus : std::uint8_t { Success = 0, Failure = 1, Usage = 2, OutputsDiffer = 3 };
 
-enum class Command : std::uint8_t { Run, Bench, Inspect };
+enum class Command : std::uint8_t { Run, Bench, Inspect, Check };
 
 struct InputOptions {
   std::vector<std::string> files;  ///< Each is FILE or NAME=FILE.
@@ -40,6 +40,7 @@ struct Options {
   ModelOptions model_options;
   InputOptions inputs;
   RunOptions run_options;
+  std::optional<std::uint64_t> seed;
   bool json = false;
 
   std::filesystem::path save_outputs;

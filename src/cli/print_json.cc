@@ -49,6 +49,11 @@ Json describe_score(const Score& score) {
 
 Json describe_output(const Summary& summary) {
   Json json = describe_tensor(summary.name, summary.tensor);
+  if (is_container(summary.tensor.dtype())) {
+    const bool all = std::ssize(summary.items) == summary.tensor.size();
+    json[all ? "items" : "first_items"] = array_of(summary.items, describe_output);
+    return json;
+  }
   const bool whole = std::ssize(summary.values) == summary.tensor.size();
   json[whole ? "values" : "first_values"] = array_of(summary.values, describe_element);
   if (const auto& all = summary.statistics) {
@@ -107,7 +112,7 @@ Json describe_dimension(const Dimension& dimension) {
 
 Json describe_port(const Port& port) {
   return {{"name", port.name},
-          {"dtype", name_of(port.dtype)},
+          {"dtype", declared_type(port)},
           {"shape", port.shape ? array_of(*port.shape, describe_dimension) : Json()},
           {"has_default", port.has_default}};
 }
@@ -137,8 +142,10 @@ void print_json(const BenchResult& result) {
          {"data_sets", array_of(result.data_sets, describe_timing)}});
 }
 
+void print_json(const CheckResult& result) { print({{"problems", result.problems}}); }
+
 void print_json(const InspectResult& result) {
-  const Metadata& metadata = result.model.metadata();
+  const Metadata& metadata = result.model.metadata;
   Json json = {{"name", metadata.name},
                {"description", metadata.description},
                {"producer", metadata.producer},
@@ -148,11 +155,12 @@ void print_json(const InspectResult& result) {
                {"opsets", metadata.opsets},
                {"properties", metadata.properties},
                {"weight_bytes", metadata.weight_bytes},
-               {"inputs", array_of(result.model.inputs(), describe_port)},
-               {"outputs", array_of(result.model.outputs(), describe_port)},
-               {"operator_counts", metadata.operator_counts}};
+               {"inputs", array_of(result.model.inputs, describe_port)},
+               {"outputs", array_of(result.model.outputs, describe_port)},
+               {"operator_counts", metadata.operator_counts},
+               {"problems", result.model.problems}};
   if (const auto& plan = result.plan) {
-    json.update({{"device", result.model.device()},
+    json.update({{"device", result.device},
                  {"planned_for", describe_inputs(result.inputs)},
                  {"steps", array_of(plan->steps, describe_step)},
                  {"flops", plan->flops},

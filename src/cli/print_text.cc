@@ -39,8 +39,20 @@ void print_notes(const Inputs& inputs) {
   for (const std::string& note : notes_on(inputs)) line("note: {}", note);
 }
 
+std::string entries_of(const Summary& map) {
+  const std::vector<Element>& keys = map.items[0].values;
+  std::string text;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    text += std::format("{}{}: {}", i == 0 ? "" : ", ", to_text(keys[i]),
+                        to_text(map.items[1].values[i]));
+  }
+  return text + (std::ssize(keys) < map.items[0].tensor.size() ? ", ..." : "");
+}
+
 void print_summary(const Summary& summary) {
   line("{}: {}", printable(summary.name), type_of(summary.tensor));
+  if (summary.tensor.dtype() == DType::Map) return line("  {}", entries_of(summary));
+  std::ranges::for_each(summary.items, print_summary);
   const bool whole = std::ssize(summary.values) == summary.tensor.size();
   const bool labelled = !summary.top.empty() && !summary.top.front().label.empty();
   if (!summary.values.empty() && !labelled) {
@@ -148,7 +160,7 @@ void print_ports(std::string_view heading, const std::vector<Port>& ports) {
   line("\n{}:", heading);
   Table table("llll");
   for (const Port& port : ports) {
-    table.add({port.name, std::string(name_of(port.dtype)), declared_shape(port),
+    table.add({port.name, declared_type(port), is_container(port.dtype) ? "" : declared_shape(port),
                port.has_default ? "(optional)" : ""});
   }
   table.print();
@@ -213,14 +225,20 @@ void print_text(const BenchResult& result) {
   }
 }
 
+void print_text(const CheckResult& result) {
+  line("{}", result.problems.empty() ? "no problems found" : "the model cannot be run:");
+  for (const std::string& problem : result.problems) line("  {}", printable(problem));
+}
+
 void print_text(const InspectResult& result) {
   print_notes(result.inputs);
-  print_metadata(result.model.metadata());
-  print_ports("inputs", result.model.inputs());
-  print_ports("outputs", result.model.outputs());
-  print_operator_counts(result.model.metadata());
+  print_metadata(result.model.metadata);
+  print_ports("inputs", result.model.inputs);
+  print_ports("outputs", result.model.outputs);
+  print_operator_counts(result.model.metadata);
+  if (!result.model.problems.empty()) print_list("the model cannot be run", result.model.problems);
   if (!result.plan) return;
-  line("\nplan for {} on {}:", printable(label_of(result.inputs)), result.model.device());
+  line("\nplan for {} on {}:", printable(label_of(result.inputs)), result.device);
   print_plan(*result.plan);
   if (!result.why) return;
   print_list("rewrites made", result.plan->patches);

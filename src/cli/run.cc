@@ -7,7 +7,7 @@ RunResult run_command(const Options& options) {
   const Model model = Model::load(options.model, options.model_options);
   RunResult result{gather_inputs(options.inputs, model.inputs()).front()};
   const NamedTensors outputs = owning_up_to(result.inputs, [&] {
-    return Context(model).run(result.inputs.tensors, options.run_options);
+    return make_context(model, options).run(result.inputs.tensors, options.run_options);
   });
 
   const std::vector<std::string> labels = labels_of(model.metadata());

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::int64_t kFewValues = 16;
 constexpr std::int64_t kFirstValues = 6;
+constexpr std::int64_t kFirstItems = 4;
 constexpr std::size_t kTopScores = 5;
 
 Statistics measure(std::span<const double> values) {
@@ -74,6 +75,13 @@ Summary summarize(const std::string& name, const Tensor& tensor,
                   const std::vector<std::string>& labels) {
   Summary summary{name, tensor.contiguous()};
   const std::int64_t size = tensor.size();
+  if (is_container(tensor.dtype())) {
+    for (const Tensor& item : summary.tensor.items().first(std::min(size, kFirstItems))) {
+      summary.items.push_back(
+          summarize(std::format("{}[{}]", name, summary.items.size()), item, labels));
+    }
+    return summary;
+  }
   for (std::int64_t i = 0; i < (size <= kFewValues ? size : kFirstValues); ++i) {
     summary.values.push_back(element_at(summary.tensor, i));
   }

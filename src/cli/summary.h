@@ -38,7 +38,8 @@ struct Summary {
   Tensor tensor;
   std::vector<Element> values;  ///< All of them if they are few, else the first few.
   std::optional<Statistics> statistics;
-  std::vector<Score> top;  ///< The highest first, if the tensor is a vector of scores.
+  std::vector<Score> top;      ///< The highest first, if the tensor is a vector of scores.
+  std::vector<Summary> items;  ///< The first few of a sequence; or a map's keys, and its values.
 };
 
 /// The class names in the model's "labels" property, one a line or separated by commas.

@@ -53,7 +53,8 @@ std::optional<Constant> viewed_constant(const Op& op, const Constant& input) {
 }  // namespace
 
 bool is_foldable(const Op& op, Inputs inputs, const Facts& outputs) {
-  return !inputs.empty() && !outputs.empty() &&
+  return !op.is_impure() && !inputs.empty() && !outputs.empty() &&
+         std::ranges::none_of(outputs, is_container, &Fact::dtype) &&
          std::ranges::all_of(inputs, [](Value input) { return input.constant().has_value(); }) &&
          std::ranges::all_of(outputs,
                              [](const Fact& f) { return to_constants(f.shape).has_value(); }) &&

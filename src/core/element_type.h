@@ -16,6 +16,7 @@ using Bytes = std::array<unsigned char, kBytes>;
 template <class Work>
 void with_copyable_type(DType dtype, const Work& work) {
   if (dtype == DType::String) return work(std::string{});
+  if (is_container(dtype)) return work(Tensor{});
   switch (size_of(dtype)) {
     case 1: return work(Bytes<1>{});
     case 2: return work(Bytes<2>{});

@@ -28,8 +28,8 @@ void Cancellation::throw_if_due() const {
               Error::Kind::Cancelled);
 }
 
-Job::Job(Heap& heap, const Cancellation* cancellation)
-    : heap_(heap), cancellation_(cancellation), outer_(current_job) {
+Job::Job(Heap& heap, const Cancellation* cancellation, Run* run)
+    : heap_(heap), cancellation_(cancellation), run_(run), outer_(current_job) {
   current_job = this;
 }
 
@@ -43,6 +43,11 @@ Heap& Job::heap() {
 
 const Cancellation* Job::cancellation() {
   return current_job ? current_job->cancellation_ : nullptr;
+}
+
+Run& Job::run() {
+  if (!current_job || !current_job->run_) throw Error("this operator works only inside a run");
+  return *current_job->run_;
 }
 
 void poll_cancellation() {

@@ -27,11 +27,13 @@ class Cancellation {
   std::optional<Clock::time_point> deadline_;
 };
 
+class Run;
+
 /// A load or a run, in progress on this thread. While it lasts, tensors are charged to its heap and
 /// `poll_cancellation` heeds its flag, so neither has to be handed through every function.
 class Job {
  public:
-  explicit Job(Heap& heap, const Cancellation* cancellation = nullptr);
+  explicit Job(Heap& heap, const Cancellation* cancellation = nullptr, Run* run = nullptr);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
@@ -39,10 +41,13 @@ class Job {
   /// Outside any job, this is a heap that the whole process shares.
   static Heap& heap();
   static const Cancellation* cancellation();
+  /// Throws if the job is not a run.
+  static Run& run();
 
  private:
   Heap& heap_;
   const Cancellation* cancellation_;
+  Run* run_;
   Job* outer_;
 };
 

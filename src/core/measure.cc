@@ -32,6 +32,7 @@ bool is_cheap(Value value) {
   for (Values pending{value}; !pending.empty();) {
     const Value next = pending.back();
     pending.pop_back();
+    if (next.node().op.is_impure()) return false;
     if (volume(hints(next.shape())) > limits::kMeasuredElements) return false;
     for (const Value& input : next.node().inputs) {
       if (seen.insert(&input.node()).second) pending.push_back(input);

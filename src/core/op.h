@@ -39,6 +39,7 @@ struct Evaluation {
 ///     Dim flops(Inputs, const Facts& outputs) const;
 ///     std::optional<Op> permuted(const Permutation&) const;
 ///     bool moves(int input) const;      // the input's elements are copied, never computed on
+///     static constexpr bool kIsImpure = true;   // it needs the run in progress
 class Op {
  public:
   template <class T>
@@ -58,6 +59,8 @@ class Op {
 
   bool is_view() const { return self_->is_view; }
   bool is_composite() const { return self_->is_composite; }
+  /// Whether it must be computed on each call, and never while a plan is built or bound.
+  bool is_impure() const { return self_->is_impure; }
   void evaluate(const Evaluation& evaluation) const { self_->evaluate(evaluation); }
   /// Nothing, if the input must be made contiguous first.
   std::optional<Layout> view(const Layout& input) const { return self_->view(input); }
@@ -92,6 +95,7 @@ class Op {
     const std::string_view* type = nullptr;
     bool is_view = false;
     bool is_composite = false;
+    bool is_impure = false;
     Dims fields;
   };
 
@@ -134,6 +138,7 @@ struct Op::Holder final : Interface {
     type = &T::kName;
     is_view = kIsView;
     is_composite = kIsComposite;
+    is_impure = requires { T::kIsImpure; };
     flatten_fields(op, fields);
   }
 

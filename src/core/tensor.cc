@@ -10,12 +10,18 @@
 namespace infer {
 namespace {
 
+template <class T>
+std::shared_ptr<void> construct_in(const std::shared_ptr<void>& block, int64_t count) {
+  auto* const objects = static_cast<T*>(block.get());
+  std::uninitialized_default_construct_n(objects, count);
+  return {objects, [block, count](T* first) { std::destroy_n(first, count); }};
+}
+
 std::shared_ptr<void> allocate_elements(DType dtype, int64_t count) {
   auto block = Job::heap().allocate(checked_mul(count, static_cast<int64_t>(size_of(dtype))));
   if (is_plain(dtype)) return block;
-  auto* const strings = static_cast<std::string*>(block.get());
-  std::uninitialized_default_construct_n(strings, count);
-  return {strings, [block, count](std::string* first) { std::destroy_n(first, count); }};
+  return is_container(dtype) ? construct_in<Tensor>(block, count)
+                             : construct_in<std::string>(block, count);
 }
 
 }  // namespace
@@ -58,11 +64,42 @@ Tensor Tensor::borrow(const void* data, DType dtype, Shape shape, Shape strides,
   return {{owner, const_cast<void*>(data)}, dtype, std::move(shape), std::move(strides)};
 }
 
+Tensor Tensor::sequence(std::span<const Tensor> items) {
+  Tensor sequence = uninitialized(DType::Sequence, {std::ssize(items)});
+  std::ranges::copy(items, sequence.mutable_items().begin());
+  return sequence;
+}
+
+Tensor Tensor::map(const Tensor& keys, const Tensor& values) {
+  if (keys.rank() != 1 || keys.shape_ != values.shape_) {
+    fail("a map needs two vectors of one length, not ", keys.shape_, " and ", values.shape_);
+  }
+  Tensor map = sequence({keys, values});
+  map.dtype_ = DType::Map;
+  return map;
+}
+
+std::span<Tensor> Tensor::mutable_items() const {
+  require_contiguous(is_container(dtype_) ? dtype_ : DType::Sequence);
+  return {static_cast<Tensor*>(data_.get()), static_cast<size_t>(size_)};
+}
+
+const Tensor& Tensor::map_keys() const {
+  require_contiguous(DType::Map);
+  require_size(2);
+  return items()[0];
+}
+
+const Tensor& Tensor::map_values() const { return *std::next(&map_keys()); }
+
 bool Tensor::is_contiguous() const { return is_row_major(shape_, strides_); }
 
 Tensor Tensor::clone() const {
   Tensor copy = uninitialized(dtype_, shape_);
   copy.assign(*this);
+  if (is_container(dtype_)) {
+    for (Tensor& item : copy.mutable_items()) item = item.clone();
+  }
   return copy;
 }
 

@@ -222,6 +222,7 @@ Tensor decode_npy(std::uint64_t size, const ReadNext& read_next) {
 }
 
 EncodedNpy encode_npy(const Tensor& tensor) {
+  if (is_container(tensor.dtype())) unsupported("NumPy's files cannot hold a ", tensor.dtype());
   const DType dtype = npy_dtype(tensor.dtype());
   const Tensor body = (dtype == tensor.dtype() ? tensor : tensor.cast(dtype)).contiguous();
   if (dtype == DType::String) {

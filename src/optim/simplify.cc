@@ -35,7 +35,7 @@ class MergeDuplicates {
  public:
   bool operator()(Match& m) {
     const Node& node = m.root();
-    if (node.op.as<Input>()) return false;
+    if (node.op.as<Input>() || node.op.is_impure()) return false;
     const size_t hash = hash_of(node);
     for (auto [seen, end] = seen_.equal_range(hash); seen != end; ++seen) {
       const Node& twin = *seen->second;

@@ -1,6 +1,7 @@
 #include "runtime/call.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace infer {
 namespace {
@@ -40,10 +41,30 @@ std::string_view advice(const Port& port, Shape shape) {
   return fits(port, shape) ? ": does this input lack the batch axis?" : "";
 }
 
-void check(const Port& port, const Tensor& tensor) {
-  if (tensor.dtype() != port.dtype) {
-    fail("input ", quote(port.name), " is ", tensor.dtype(), ", but the model needs ", port.dtype);
+/// The type of a tensor, or of the part of a container, that is not what the port declares.
+std::optional<std::string> wrong_type(const Port& port, const Tensor& tensor) {
+  if (port.is_optional && tensor.dtype() == DType::None) return std::nullopt;
+  if (tensor.dtype() != port.dtype) return cat(tensor.dtype());
+  if (port.items.empty()) return std::nullopt;
+  if (tensor.rank() != 1) return cat("a ", tensor.dtype(), " of shape ", tensor.shape());
+  const Tensor whole = tensor.contiguous();
+  for (int64_t index = 0; index < whole.size(); ++index) {
+    if (const auto part = wrong_type(port.items[index % port.items.size()], whole.items()[index])) {
+      return cat("a ", tensor.dtype(), " that holds ", *part);
+    }
   }
+  return std::nullopt;
+}
+
+int64_t signature_of(const Tensor& input) {
+  return input.rank() << CHAR_BIT | static_cast<int>(input.dtype());
+}
+
+void check(const Port& port, const Tensor& tensor) {
+  if (const auto found = wrong_type(port, tensor)) {
+    fail("input ", quote(port.name), " is ", *found, ", but the model needs ", declared_type(port));
+  }
+  if (tensor.dtype() == DType::None) return;
   if (!fits(port, tensor.shape())) {
     fail("input ", quote(port.name), " has shape ", tensor.shape(), ", but the model declares ",
          declared_shape(port), advice(port, tensor.shape()));
@@ -52,7 +73,22 @@ void check(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-bool is_open_axis(const Port& port, int axis) { return !port.shape || !(*port.shape)[axis].size; }
+void fill_unchecked(std::span<const Tensor> inputs, Call& call) {
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.signature.clear();
+  call.sizes.clear();
+  for (const Tensor& input : inputs) {
+    call.signature.push_back(signature_of(input));
+    call.sizes.insert(call.sizes.end(), input.shape().begin(), input.shape().end());
+  }
+  for (size_t number = 0; number < call.source->outputs().size(); ++number) {
+    call.signature.push_back(static_cast<int64_t>(number));
+  }
+}
+
+bool is_open_axis(const Port& port, int axis) {
+  return port.is_optional || !port.shape || !(*port.shape)[axis].size;
+}
 
 CallChecker::CallChecker(const Source& source)
     : source_(source),
@@ -70,16 +106,23 @@ void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> 
     if (number == input_numbers_.end()) no_such_port("input", name, ports);
     if (call.has_input(number->second)) fail("input ", quote(name), " is given twice");
     check(ports[number->second], tensor);
-    call.inputs[number->second] = tensor.contiguous();
-    call.signature[number->second] = tensor.rank();
+    // Items can reach an output as they are, and an output may not depend on the caller's memory.
+    call.inputs[number->second] =
+        is_container(tensor.dtype()) ? tensor.clone() : tensor.contiguous();
+    call.signature[number->second] = signature_of(tensor);
   }
   for (size_t index = 0; index < ports.size(); ++index) {
     const Port& port = ports[index];
-    if (!call.has_input(index) && !port.has_default) {
-      fail("input ", quote(port.name), " (", port.dtype, ", ", declared_shape(port),
-           ") is missing");
+    if (!call.has_input(index)) {
+      if (port.has_default) continue;
+      if (!port.is_optional) {
+        fail("input ", quote(port.name), " (", declared_type(port), ", ", declared_shape(port),
+             ") is missing");
+      }
+      call.inputs[index] = Tensor::none();
+      call.signature[index] = signature_of(call.inputs[index]);
     }
-    for (int axis = 0; axis < call.signature[index]; ++axis) {
+    for (int axis = 0; axis < call.inputs[index].rank(); ++axis) {
       if (is_open_axis(port, axis)) call.sizes.push_back(call.inputs[index].shape()[axis]);
     }
   }

@@ -9,9 +9,10 @@ namespace infer {
 
 /// One call's inputs, checked against what the model declares and put in its order.
 struct Call {
-  std::vector<Tensor> inputs;  ///< Contiguous.
-  /// What a plan must match exactly: the rank of each input, -1 where it is left to its default,
-  /// and then the numbers of the outputs that are wanted.
+  std::shared_ptr<const Source> source;  ///< The model, or the body of a loop.
+  std::vector<Tensor> inputs;            ///< Contiguous.
+  /// What a plan must match exactly: the rank and type of each input, -1 where it is left to its
+  /// default, and then the numbers of the outputs that are wanted.
   Shape signature;
   /// The sizes of the axes that the model leaves open, which are the values of the first symbols.
   Shape sizes;
@@ -19,6 +20,9 @@ struct Call {
   bool has_input(size_t index) const { return signature[index] >= 0; }
   std::span<const int64_t> wanted() const { return std::span(signature).subspan(inputs.size()); }
 };
+
+/// Makes `call` a call of all the outputs of its source, whose inputs may be of any type and shape.
+void fill_unchecked(std::span<const Tensor> inputs, Call& call);
 
 /// Whether the size of this axis becomes a symbol.
 bool is_open_axis(const Port& port, int axis);

@@ -9,6 +9,8 @@ namespace infer {
 namespace {
 
 constexpr size_t kMostPlans = 32;
+/// A loop's body is a small part of a model, and one call may need a few plans for each.
+constexpr size_t kBodiesInPlan = 16;
 constexpr size_t kBindingBytes = size_t{32} << 20;
 
 std::unique_ptr<Source> load_into(Heap& heap, WeightStore& weights,
@@ -31,7 +33,7 @@ Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimiz
       optimize_(optimize),
       source_(load_into(*heap_, weights_, load)),
       checker_(*source_),
-      plans_(kMostPlans),
+      plans_(kMostPlans * kBodiesInPlan),
       bindings_(kBindingBytes) {}
 
 Engine::Statistics Engine::statistics() {
@@ -42,17 +44,19 @@ Engine::Statistics Engine::statistics() {
 std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& sizes) {
   const Shape prefix = joined({std::ssize(call.signature)}, call.signature);
   const auto fits = [&](const Shape& key, const Plan& plan) {
-    return key.size() > prefix.size() && std::equal(prefix.begin(), prefix.end(), key.begin()) &&
-           plan.symbols->admit(sizes);
+    return plan.source == call.source && key.size() > prefix.size() &&
+           std::equal(prefix.begin(), prefix.end(), key.begin()) && plan.symbols->admit(sizes);
   };
   if (auto plan = plans_.find_if(fits)) return plan;
 
   std::unique_lock lock(build_mutex_, std::defer_lock);
   while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
   if (auto plan = plans_.find_if(fits)) return plan;  // Another thread may have built it meanwhile.
-  auto plan = build_plan({*source_, weights_, *device_, optimize_, call, sizes});
+  auto plan = build_plan({weights_, *device_, optimize_, call, sizes});
   const int64_t number = ++plans_built_;
-  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, 1)) weights_.drop_unused();
+  const size_t cost = call.source == source_ ? kBodiesInPlan : 1;
+  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, cost))
+    weights_.drop_unused();
   heap_->trim();  // Packing has freed the plain forms of the weights.
   return plan;
 }

@@ -26,6 +26,7 @@ class Engine {
          const SourceLoader& load);
 
   const Source& source() const { return *source_; }
+  const std::shared_ptr<const Source>& shared_source() const { return source_; }
   const CallChecker& checker() const { return checker_; }
   const Device& device() const { return *device_; }
   Heap& heap() const { return *heap_; }
@@ -43,7 +44,7 @@ class Engine {
   bool optimize_;
   std::timed_mutex build_mutex_;  // Guards the weights, which only a build touches.
   WeightStore weights_;
-  std::unique_ptr<Source> source_;
+  std::shared_ptr<const Source> source_;
   CallChecker checker_;
   Cache<Plan> plans_;
   Cache<Binding> bindings_;

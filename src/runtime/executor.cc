@@ -1,8 +1,10 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
+#include <random>
 
 #include "core/graph_ops.h"
+#include "core/hash.h"
 
 namespace infer {
 namespace {
@@ -18,23 +20,61 @@ bool overlap(const Tensor& a, const Tensor& b) {
          std::min(start(a) + a.byte_size(), start(b) + b.byte_size());
 }
 
+std::uint64_t unrepeatable_seed() {
+  static const std::uint64_t start = std::random_device()();
+  static std::atomic<std::uint64_t> count = 0;
+  return random_bits(start, count++);
+}
+
 }  // namespace
+
+Executor::Executor(Engine& engine) : engine_(engine) {
+  call_.source = engine.shared_source();
+  set_seed(unrepeatable_seed());
+}
+
+void Executor::set_seed(std::uint64_t seed) { entropy = {.seed = seed}; }
+
+void Executor::LetGo::operator()(Executor* self) const {
+  self->call_.inputs.clear();
+  self->buffers_.clear();
+  self->outputs_.clear();
+}
 
 NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::string> outputs,
                            const NamedTensors& into) {
-  const Job job(engine_.heap(), &cancellation_);
-  // However the call ends, the caller's tensors are let go.
-  const auto let_go = [](Executor* self) {
-    self->call_.inputs.clear();
-    self->buffers_.clear();
-    self->outputs_.clear();
-  };
-  const std::unique_ptr<Executor, decltype(let_go)> cleanup(this);
-
+  const Job job(engine_.heap(), &cancellation_, this);
+  const std::unique_ptr<Executor, LetGo> cleanup(this);
   engine_.checker().fill(inputs, outputs, call_);
   check_destinations(into);
+  ++entropy.moment;
+  execute(into);
+  std::vector<NamedTensors::Entry> named;
+  named.reserve(outputs_.size());
+  for (auto& [tensor, slot] : outputs_)
+    named.emplace_back(output_name(named.size()), std::move(tensor));
+  return NamedTensors(std::move(named));
+}
+
+void Executor::run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
+                        std::span<const Tensor> inputs, std::vector<Tensor>& outputs) {
+  std::unique_ptr<Executor>& inner = bodies_[body.get()];
+  if (!inner) {
+    inner = std::make_unique<Executor>(engine_);
+    inner->call_.source = body;
+  }
+  const Job job(engine_.heap(), Job::cancellation(), inner.get());
+  const std::unique_ptr<Executor, LetGo> cleanup(inner.get());
+  fill_unchecked(inputs, inner->call_);
+  inner->entropy = {entropy.seed, random_bits(turn, entropy.moment)};
+  inner->execute({});
+  outputs.clear();
+  for (auto& [tensor, slot] : inner->outputs_) outputs.push_back(std::move(tensor));
+}
+
+void Executor::execute(const NamedTensors& into) {
   if (!fits_last_plan()) {
-    plan_ = engine_.plan_for(call_, call_.sizes);
+    use_plan(engine_.plan_for(call_, call_.sizes));
     plan_signature_ = call_.signature;
   }
   size_t most_sizes = 0;
@@ -43,9 +83,14 @@ NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::stri
       fail("a size that depends on data keeps changing between attempts to run the model");
     }
     most_sizes = std::max(most_sizes, sizes_.size());
-    plan_ = engine_.plan_for(call_, sizes_);
+    use_plan(engine_.plan_for(call_, sizes_));
   }
-  return collect_outputs();
+  download_outputs();
+}
+
+void Executor::use_plan(std::shared_ptr<const Plan> plan) {
+  plan_ = std::move(plan);
+  bodies_.clear();
 }
 
 void Executor::check_destinations(const NamedTensors& into) const {
@@ -148,7 +193,7 @@ void Executor::run_steps(const Binding& binding) {
     addresses_.clear();
     for (const Reference& operand : bound.operands) addresses_.push_back(resolve(operand));
     const auto start = observer_ ? Cancellation::Clock::now() : Cancellation::Clock::time_point();
-    cancellation_.throw_if_due();
+    poll_cancellation();
     launch(bound, addresses_);
     if (!observer_) continue;
     engine_.device().finish();
@@ -158,21 +203,17 @@ void Executor::run_steps(const Binding& binding) {
 }
 
 const std::string& Executor::output_name(size_t index) const {
-  return engine_.source().outputs()[call_.wanted()[index]].name;
+  return call_.source->outputs()[call_.wanted()[index]].name;
 }
 
-NamedTensors Executor::collect_outputs() {
-  std::vector<NamedTensors::Entry> named;
-  named.reserve(outputs_.size());
+void Executor::download_outputs() {
   for (auto& [tensor, slot] : outputs_) {
     if (buffers_[slot].get() != tensor.data()) {
       tensor.assign(
           engine_.device().download({buffers_[slot].get()}, {tensor.dtype(), tensor.shape()}));
     }
-    named.emplace_back(output_name(named.size()), std::move(tensor));
   }
   engine_.device().finish();
-  return NamedTensors(std::move(named));
 }
 
 }  // namespace infer

@@ -1,28 +1,40 @@
 #pragma once
 
 #include "core/job.h"
+#include "core/run.h"
 #include "runtime/engine.h"
 
 namespace infer {
 
 /// Runs calls of one engine, one at a time, in an arena that it keeps from call to call.
-class Executor {
+class Executor final : Run {
  public:
   /// Called after each step, with the seconds that it took.
   using Observer = std::function<void(const Step&, double)>;
 
-  explicit Executor(Engine& engine) : engine_(engine) {}
+  explicit Executor(Engine& engine);
 
   /// No `outputs` means all of them. An output named in `into` is written there.
   NamedTensors run(const NamedTensors& inputs, std::span<const std::string> outputs,
                    const NamedTensors& into);
 
+  void set_seed(std::uint64_t seed);
   Cancellation& cancellation() { return cancellation_; }
   void observe(Observer observer) { observer_ = std::move(observer); }
   /// The stages of the last call that succeeded.
   const std::vector<std::shared_ptr<const Binding>>& bindings() const { return bindings_; }
 
  private:
+  /// However a call ends, the caller's tensors are let go.
+  struct LetGo {
+    void operator()(Executor* self) const;
+  };
+
+  void run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
+                std::span<const Tensor> inputs, std::vector<Tensor>& outputs) override;
+  /// Runs `call_`, and leaves the results in `outputs_`.
+  void execute(const NamedTensors& into);
+  void use_plan(std::shared_ptr<const Plan> plan);
   void check_destinations(const NamedTensors& into) const;
   bool fits_last_plan() const;
   bool is_bound(const Plan& plan, size_t stage, const Shape& sizes) const;
@@ -33,7 +45,7 @@ class Executor {
   void make_fresh_tensors(const Binding& binding, const NamedTensors& into);
   void run_steps(const Binding& binding);
   Address resolve(const Reference& reference) const;
-  NamedTensors collect_outputs();
+  void download_outputs();
   const std::string& output_name(size_t index) const;
 
   Engine& engine_;
@@ -46,6 +58,7 @@ class Executor {
   std::shared_ptr<const Plan> plan_;
   Shape plan_signature_;
   std::vector<std::shared_ptr<const Binding>> bindings_;
+  std::unordered_map<const Source*, std::unique_ptr<Executor>> bodies_;  // Of its loops.
 
   // The call in progress. These are members so that their memory is reused.
   Call call_;

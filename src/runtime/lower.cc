@@ -167,6 +167,7 @@ class Lowering {
     }
     if (node.op.as<Gather>()) step.bytes_read = bytes_of(node.output()) + bytes_of(node.inputs[1]);
     const bool is_hoisted =
+        !node.op.is_impure() &&
         std::ranges::all_of(step.inputs, [&](const Operand& o) { return is_invariant(o); });
     for (int index = 0; index < std::ssize(node.outputs); ++index) {
       step.outputs.push_back(

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/device.h"
+#include "core/source.h"
 #include "core/symbols.h"
 #include "optim/rewriter.h"
 
@@ -55,6 +56,7 @@ struct Stage {
 
 /// A graph as a device runs it, for all the sizes that its guards admit. It is immutable.
 struct Plan {
+  std::shared_ptr<const Source> source;
   std::unique_ptr<Symbols> symbols;
   std::vector<Slot> slots;
   std::vector<Stage> stages;

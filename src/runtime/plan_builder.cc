@@ -12,7 +12,7 @@ Values add_inputs(Graph& graph, const Source& source, const Call& call) {
   for (int index = 0; index < std::ssize(inputs); ++index) {
     if (!call.has_input(index)) continue;
     const Port& port = source.inputs()[index];
-    Fact fact{port.dtype};
+    Fact fact{call.inputs[index].dtype()};
     for (const int64_t size : call.inputs[index].shape()) {
       const int axis = fact.rank();
       fact.shape.push_back(is_open_axis(port, axis)
@@ -50,8 +50,10 @@ std::vector<const Node*> probe_roots(const Graph& graph) {
 }  // namespace
 
 std::shared_ptr<const Plan> build_plan(const PlanRequest& request) {
-  const auto& [source, weights, device, optimizes, call, sizes] = request;
+  const auto& [weights, device, optimizes, call, sizes] = request;
+  const Source& source = *call.source;
   auto plan = std::make_shared<Plan>();
+  plan->source = call.source;
   plan->symbols = std::make_unique<Symbols>();
   Graph graph(*plan->symbols, weights);
   graph.occasion = {call.inputs, sizes};

@@ -6,7 +6,6 @@
 namespace infer {
 
 struct PlanRequest {
-  const Source& source;
   WeightStore& weights;
   const Device& device;
   bool optimize;

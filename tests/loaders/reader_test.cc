@@ -26,7 +26,9 @@ using Proto = pb::TensorProto;
 Document read(const OnnxBuilder& model) { return read_document(model.bytes(), {}); }
 
 std::string error_reading(const OnnxBuilder& model) {
-  return error_of([&] { read(model); });
+  return error_of([&] {
+    for (const std::string& gap : read(model).gaps) throw Error(gap);
+  });
 }
 
 /// Large enough that parsing leaves it in the file.
@@ -84,10 +86,10 @@ TEST(Reader, RefusesInputsThatAreNotTensors) {
   m.input("x");
   EXPECT_THAT(error_reading(m), HasSubstr("input \"x\" has no type"));
   pb::TypeProto& type = *m.proto().mutable_graph()->mutable_input(0)->mutable_type();
-  type.mutable_sequence_type();
-  EXPECT_THAT(error_reading(m), HasSubstr("input \"x\": sequences are not supported"));
+  type.mutable_sparse_tensor_type();
+  EXPECT_THAT(read(m).gaps, ElementsAre(HasSubstr("input \"x\": sparse and opaque types are not")));
   type.mutable_tensor_type()->set_elem_type(Proto::COMPLEX64);
-  EXPECT_THAT(error_reading(m), HasSubstr("complex"));
+  EXPECT_THAT(read(m).gaps, ElementsAre(HasSubstr("complex")));
 }
 
 TEST(Reader, ReadsNodesAndAttributes) {

@@ -16,6 +16,8 @@
 // includes protobuf's headers, which are slow to compile.
 namespace infer::onnx {
 
+constexpr std::string_view kStandardDomain = "ai.onnx";
+
 struct GraphDef;
 
 /// In a function's body: the value of the caller's attribute of this name.
@@ -36,7 +38,16 @@ struct NodeDef {
   std::vector<std::string> inputs;  ///< An empty name is an omitted optional input.
   std::vector<std::string> outputs;
   std::vector<std::pair<std::string, Attribute>> attributes;
+  std::int64_t opset = 0;  ///< The version of its domain, or 0 if none is imported.
 };
+
+/// Null if the node has none of this name.
+inline const Attribute* find_attribute(const NodeDef& node, std::string_view name) {
+  for (const auto& [key, attribute] : node.attributes) {
+    if (key == name) return &attribute;
+  }
+  return nullptr;
+}
 
 struct GraphDef {
   std::string name;
@@ -63,6 +74,8 @@ struct Document {
   Opsets opsets;
   GraphDef graph;
   std::vector<FunctionDef> functions;
+  /// What the file holds that could not be read, a line for each, such as a complex weight.
+  std::vector<std::string> gaps;
 };
 
 }  // namespace infer::onnx

@@ -41,6 +41,8 @@ ExternalData ExternalData::beside(const fs::path& model) {
   return {model.has_parent_path() ? model.parent_path() : ".", model};
 }
 
+ExternalData ExternalData::skipped() { return {{}, {}, true}; }
+
 const ByteSource& ExternalData::open(const std::string& location) {
   if (!open_file_ || location != open_location_) {
     open_file_.emplace(resolve(location));

@@ -18,18 +18,23 @@ class ExternalData {
   /// Also allows the folder that `model` links into, and the blobs of its Hugging Face cache.
   static ExternalData beside(const std::filesystem::path& model);
 
+  /// For a reader that makes do without the values.
+  static ExternalData skipped();
+
+  bool is_skipped() const { return is_skipped_; }
   /// The file at `location`, which stays open until another is asked for.
   const ByteSource& open(const std::string& location);
 
  private:
-  ExternalData(std::filesystem::path folder, std::filesystem::path model)
-      : folder_(std::move(folder)), model_(std::move(model)) {}
+  ExternalData(std::filesystem::path folder, std::filesystem::path model, bool is_skipped = false)
+      : folder_(std::move(folder)), model_(std::move(model)), is_skipped_(is_skipped) {}
 
   std::filesystem::path resolve(const std::string& location) const;
   std::vector<std::filesystem::path> allowed_folders() const;
 
   std::filesystem::path folder_;
   std::filesystem::path model_;
+  bool is_skipped_;
   std::string open_location_;
   std::optional<ByteSource> open_file_;
 };

@@ -14,7 +14,7 @@ Importer::Importer(Scope& scope, const NodeDef& node, Values inputs)
     : scope_(scope), node_(node), inputs_(std::move(inputs)) {}
 
 Graph& Importer::graph() const { return scope_.graph(); }
-int64_t Importer::opset() const { return scope_.opsets().at(node_.domain); }
+const Program& Importer::program() const { return scope_.program(); }
 
 Value Importer::input(int index) const {
   if (const Value value = optional_input(index)) return value;
@@ -26,25 +26,23 @@ Values Importer::inputs() const {
   return inputs_;
 }
 
-const Attribute* Importer::find_attribute(std::string_view name) const {
-  for (const auto& [key, attribute] : node_.attributes) {
-    if (key == name) return &attribute;
-  }
-  return nullptr;
-}
-
 int Importer::axis(std::string_view name, int64_t fallback) const {
   return normalize_axis(integer(name, fallback), input(0).rank());
 }
 
 std::optional<DType> Importer::dtype(std::string_view name) const {
   const auto number = find<int64_t>(name);
-  return number ? std::optional(dtype_from_code(*number)) : std::nullopt;
+  try {
+    return number ? std::optional(dtype_from_code(*number)) : std::nullopt;
+  } catch (const Error& error) {
+    throw AttributeError(name, cat("cannot be ", *number, ": ", error.what()), error.kind());
+  }
 }
 
 Value Importer::tensor(std::string_view name) const {
   if (!find<Tensor>(name)) return {};
-  return graph().add_constant(scope_.program().constant(std::get<Tensor>(*find_attribute(name))));
+  return graph().add_constant(
+      scope_.program().constant(std::get<Tensor>(*find_attribute(node_, name))));
 }
 
 std::optional<Dims> Importer::dims(std::string_view name, int index) const {
@@ -75,9 +73,11 @@ Values Importer::inline_graph(std::string_view name, Inputs arguments) const {
 
 Values Importer::lower_as(std::string_view type, Values inputs,
                           std::optional<NamedAttributes> attributes) const {
-  if (!scope_.opsets().contains("")) fail("the model imports no standard opset");
+  const Opsets& opsets = program().document().opsets;
+  if (!opsets.contains("")) fail("the model imports no standard opset");
   const NodeDef node{.outputs = {node_.name},
-                     .attributes = std::move(attributes).value_or(node_.attributes)};
+                     .attributes = std::move(attributes).value_or(node_.attributes),
+                     .opset = opsets.at("")};
   Importer standard(scope_, node, std::move(inputs));
   return find_operator("", type)->lower(standard);
 }
@@ -85,6 +85,32 @@ Values Importer::lower_as(std::string_view type, Values inputs,
 Dim measure_one(Value value) {
   if (product(value.shape()) != 1) fail("one integer was expected, not ", value.fact());
   return measure(value)[0];
+}
+
+Subgraph Importer::subgraph(std::string_view name) const {
+  return {scope_.program().shared_from_this(), get<std::shared_ptr<GraphDef>>(name).get()};
+}
+
+Values Importer::captures(const Subgraph& subgraph) const {
+  Values values;
+  for (const std::string_view name : subgraph.program->captures(*subgraph.definition)) {
+    values.push_back(scope_.look_up(name));
+  }
+  graph().set_name(name_of(node_));
+  return values;
+}
+
+std::uint64_t Importer::identity() const {
+  return std::hash<std::string>{}(join(node_.outputs, ","));
+}
+
+Values Subgraph::wire(Graph& graph, Inputs arguments, Inputs captures) const {
+  const GraphDef nothing;
+  Scope around(*program, graph, nothing);
+  for (size_t index = 0; index < captures.size(); ++index) {
+    around.define(program->captures(*definition)[index], captures[index]);
+  }
+  return around.inline_graph(*definition, arguments);
 }
 
 std::vector<double> pinned_numbers(Value value) {

@@ -8,7 +8,23 @@
 
 namespace infer::onnx {
 
+class Program;
 class Scope;
+
+/// What is wrong with an attribute, whatever the node's inputs are.
+struct AttributeError : Error {
+  AttributeError(std::string_view name, std::string_view complaint, Kind kind = Kind::Invalid)
+      : Error(cat("the attribute ", quote(name), " ", complaint), kind) {}
+};
+
+/// A graph attribute that can be wired later, and into another graph: the body of a loop.
+struct Subgraph {
+  /// `captures` stand for the values that it reads from the graphs around it.
+  Values wire(Graph& graph, Inputs arguments, Inputs captures) const;
+
+  std::shared_ptr<const Program> program;
+  const GraphDef* definition;
+};
 
 using Ints = std::vector<int64_t>;
 using Floats = std::vector<float>;
@@ -22,8 +38,10 @@ class Importer {
   Importer(Scope& scope, const NodeDef& node, Values inputs);
 
   Graph& graph() const;
+  const Program& program() const;
+  const NodeDef& node() const { return node_; }
   /// The version of the node's own domain.
-  int64_t opset() const;
+  int64_t opset() const { return node_.opset; }
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   Value input(int index) const;
@@ -39,15 +57,15 @@ class Importer {
   /// `T` is one of the alternatives of `Attribute`.
   template <class T>
   std::optional<T> find(std::string_view name) const {
-    const Attribute* attribute = find_attribute(name);
+    const Attribute* attribute = find_attribute(node_, name);
     if (!attribute) return std::nullopt;
     if (const T* value = std::get_if<T>(attribute)) return *value;
-    fail("the attribute ", quote(name), " has the wrong type");
+    throw AttributeError(name, "has the wrong type");
   }
   template <class T>
   T get(std::string_view name) const {
     if (auto value = find<T>(name)) return *std::move(value);
-    fail("the attribute ", quote(name), " is missing");
+    throw AttributeError(name, "is missing");
   }
   int64_t integer(std::string_view name, int64_t fallback) const {
     return find<int64_t>(name).value_or(fallback);
@@ -73,7 +91,7 @@ class Importer {
     for (const auto& [spelling, meaning] : options) {
       if (!text || *text == spelling) return meaning;
     }
-    unsupported("the attribute ", quote(name), " cannot be ", quote(*text));
+    throw AttributeError(name, cat("cannot be ", quote(*text)), Error::Kind::Unsupported);
   }
 
   /// Integers that were an attribute in old opsets, and are an input in new ones.
@@ -85,6 +103,11 @@ class Importer {
 
   /// Wires a graph attribute into this graph, and returns its outputs.
   Values inline_graph(std::string_view name, Inputs arguments) const;
+  Subgraph subgraph(std::string_view name) const;
+  /// The values of this graph that a subgraph reads.
+  Values captures(const Subgraph& subgraph) const;
+  /// A number that tells this node from the others of its graph, and is the same in every build.
+  std::uint64_t identity() const;
 
   /// Lowers a standard operator on these inputs, with the node's attributes or else with these.
   Values lower_as(std::string_view type, Values inputs,
@@ -97,8 +120,6 @@ class Importer {
   }
 
  private:
-  const Attribute* find_attribute(std::string_view name) const;
-
   Scope& scope_;
   const NodeDef& node_;
   Values inputs_;

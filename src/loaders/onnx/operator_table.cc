@@ -20,6 +20,7 @@ Table make_table() {
            elementwise_operators(),
            generator_operators(),
            indexing_operators(),
+           loop_operators(),
            mask_operators(),
            matrix_operators(),
            microsoft_attention_operators(),
@@ -29,14 +30,17 @@ Table make_table() {
            optimizer_operators(),
            padding_operators(),
            quantization_operators(),
+           random_operators(),
            recurrent_operators(),
            reduction_operators(),
            resize_operators(),
            scattering_operators(),
            selection_operators(),
+           sequence_operators(),
            shape_operators(),
            signal_operators(),
            tap_operators(),
+           text_operators(),
            window_operators(),
        }) {
     for (const Operator& row : family) table.emplace(std::pair(row.name, row.domain), row);
@@ -44,12 +48,22 @@ Table make_table() {
   return table;
 }
 
+const Table& table() {
+  static const Table made = make_table();
+  return made;
+}
+
 }  // namespace
 
+Operators all_operators() {
+  Operators rows;
+  for (const auto& [key, row] : table()) rows.push_back(row);
+  return rows;
+}
+
 const Operator* find_operator(std::string_view domain, std::string_view name) {
-  static const Table table = make_table();
-  const auto row = table.find({name, domain});
-  return row == table.end() ? nullptr : &row->second;
+  const auto row = table().find({name, domain});
+  return row == table().end() ? nullptr : &row->second;
 }
 
 }  // namespace infer::onnx

@@ -5,6 +5,7 @@
 
 #include "core/order.h"
 #include "core/weight_store.h"
+#include "loaders/onnx/functions.h"
 
 namespace infer::onnx {
 namespace {
@@ -34,11 +35,29 @@ const std::string& name_of(const NodeDef& node) {
 
 std::string describe(const NodeDef& node) { return cat(node.type, " ", quote(name_of(node))); }
 
-Program::Program(Document document, WeightStore& weights) : document_(std::move(document)) {
+Program::Program(Document document, WeightStore& weights,
+                 std::vector<CustomOperator> custom_operators)
+    : document_(std::move(document)), custom_operators_(std::move(custom_operators)) {
+  if (document_.graph.outputs.empty()) fail("the model has no outputs");
+  for (CustomOperator& custom : custom_operators_) {
+    if (!custom.compute) fail("the custom operator ", quote(custom.name), " has no function");
+    if (custom.domain == kStandardDomain) custom.domain.clear();
+  }
+  std::erase_if(document_.functions, [&](const FunctionDef& function) {
+    return custom_operator({.domain = function.domain, .type = function.name}) != nullptr;
+  });
+  inline_functions(document_);
   const std::vector<std::string_view> undefined = prepare(document_.graph, weights, 0);
   if (!undefined.empty()) {
     fail("the graph reads ", quote(undefined[0]), ", but no input, initializer or node defines it");
   }
+}
+
+const CustomOperator* Program::custom_operator(const NodeDef& node) const {
+  for (const CustomOperator& custom : custom_operators_) {
+    if (custom.name == node.type && custom.domain == node.domain) return &custom;
+  }
+  return nullptr;
 }
 
 void Program::intern(Tensor& tensor, WeightStore& weights) {
@@ -73,6 +92,9 @@ std::vector<std::string_view> Program::prepare(GraphDef& graph, WeightStore& wei
     std::erase(needs, kNoNode);
   }
   for (const Port& output : graph.outputs) wiring.output_nodes.push_back(source_of(output.name));
+  std::ranges::sort(captures);
+  captures.erase(std::ranges::unique(captures).begin(), captures.end());
+  wiring.captures = captures;
   wirings_.emplace(&graph, std::move(wiring));
 
   std::vector<int> all_outputs(graph.outputs.size());

@@ -15,8 +15,6 @@ template <class Message>
 using Repeated = google::protobuf::RepeatedPtrField<Message>;
 using Attributes = std::vector<std::pair<std::string, Attribute>>;
 
-constexpr std::string_view kStandardDomain = "ai.onnx";
-
 template <class Field>
 auto to_vector(const Field& field) {
   return std::vector<typename Field::value_type>(field.begin(), field.end());
@@ -52,9 +50,21 @@ Port read_type(const pb::TypeProto& type, const std::string& name) {
   if (is_blank(type)) return {name};
   switch (type.value_case()) {
     case pb::TypeProto::kTensorType: break;
-    case pb::TypeProto::kSequenceType: unsupported("sequences are not supported");
-    case pb::TypeProto::kMapType: unsupported("maps are not supported");
-    case pb::TypeProto::kOptionalType: unsupported("optional values are not supported");
+    case pb::TypeProto::kSequenceType:
+      return {.name = name,
+              .dtype = DType::Sequence,
+              .items = {read_type(type.sequence_type().elem_type(), "")}};
+    case pb::TypeProto::kMapType: {
+      Port map{name, DType::Map};
+      map.items = {{"", dtype_from_code(type.map_type().key_type())},
+                   read_type(type.map_type().value_type(), "")};
+      return map;
+    }
+    case pb::TypeProto::kOptionalType: {
+      Port optional = read_type(type.optional_type().elem_type(), name);
+      optional.is_optional = true;
+      return optional;
+    }
     default: unsupported("sparse and opaque types are not supported");
   }
   const pb::TypeProto::Tensor& tensor = type.tensor_type();
@@ -67,14 +77,6 @@ Port read_type(const pb::TypeProto& type, const std::string& name) {
                                         : Dimension{.name = dim.dim_param()});
   }
   return port;
-}
-
-std::vector<Port> read_ports(std::string_view kind, const Repeated<pb::ValueInfoProto>& protos) {
-  std::vector<Port> ports;
-  for (const auto& proto : protos) {
-    ports.push_back(in(kind, proto.name(), [&] { return read_type(proto.type(), proto.name()); }));
-  }
-  return ports;
 }
 
 /// Before IR version 2, only the field that is filled tells an attribute's type.
@@ -116,18 +118,41 @@ class DocumentReader {
   Document read(const pb::ModelProto& model) && {
     Document document{.opsets = read_opsets(model.opset_import())};
     if (document.opsets.empty()) document.opsets[""] = 1;  // See `require_whole_model`.
+    opsets_ = document.opsets;
     document.graph = read_graph(model.graph());
     for (const auto& function : model.functions()) {
-      document.functions.push_back(
-          in("function", function.name(), [&] { return read_function(function); }));
+      document.functions.push_back(in("function", function.name(),
+                                      [&] { return read_function(function, document.opsets); }));
     }
     document.metadata = read_metadata(model, document.opsets);
     document.metadata.operator_counts = std::move(operator_counts_);
     document.metadata.weight_bytes = tensors_.bytes_decoded();
+    document.gaps = std::move(gaps_);
     return document;
   }
 
  private:
+  /// As `in`, but what is unsupported becomes a gap, so that reading goes on and finds them all.
+  template <class T, class Read>
+  T or_gap(std::string_view kind, std::string_view name, const T& placeholder, const Read& read) {
+    try {
+      return in(kind, name, read);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::Unsupported) throw;
+      gaps_.emplace_back(error.what());
+      return placeholder;
+    }
+  }
+
+  std::vector<Port> read_ports(std::string_view kind, const Repeated<pb::ValueInfoProto>& protos) {
+    std::vector<Port> ports;
+    for (const auto& proto : protos) {
+      ports.push_back(or_gap(kind, proto.name(), Port{proto.name()},
+                             [&] { return read_type(proto.type(), proto.name()); }));
+    }
+    return ports;
+  }
+
   GraphDef read_graph(const pb::GraphProto& proto) {
     GraphDef graph{
         .name = proto.name(),
@@ -136,21 +161,24 @@ class DocumentReader {
     };
     graph.nodes = read_nodes(proto.node());
     const auto add = [&](const std::string& name, const auto& tensor) {
-      graph.initializers.emplace_back(
-          name, in("initializer", name, [&] { return Constant::of(tensors_.decode(tensor)); }));
+      graph.initializers.emplace_back(name, Constant::of(or_gap("initializer", name, Tensor(), [&] {
+                                        return tensors_.decode(tensor);
+                                      })));
     };
     for (const auto& dense : proto.initializer()) add(dense.name(), dense);
     for (const auto& sparse : proto.sparse_initializer()) add(sparse.values().name(), sparse);
     return graph;
   }
 
-  FunctionDef read_function(const pb::FunctionProto& proto) {
+  FunctionDef read_function(const pb::FunctionProto& proto, const Opsets& models) {
+    opsets_ = read_opsets(proto.opset_import());
+    opsets_.insert(models.begin(), models.end());
     FunctionDef function{
         .domain = canonical_domain(proto.domain()),
         .name = proto.name(),
         .overload = proto.overload(),
         .opsets = read_opsets(proto.opset_import()),
-        .defaults = read_attributes(proto.attribute_proto()),
+        .defaults = read_attributes("function", proto.name(), proto.attribute_proto()),
         .body = {.name = proto.name(), .nodes = read_nodes(proto.node())},
     };
     for (const std::string& name : proto.input()) function.body.inputs.push_back({name});
@@ -162,27 +190,30 @@ class DocumentReader {
     std::vector<NodeDef> nodes;
     nodes.reserve(protos.size());
     for (const auto& proto : protos) {
-      const NodeDef& node = nodes.emplace_back(NodeDef{
+      NodeDef& node = nodes.emplace_back(NodeDef{
           .name = proto.name(),
           .domain = canonical_domain(proto.domain()),
           .type = proto.op_type(),
           .overload = proto.overload(),
           .inputs = to_vector(proto.input()),
           .outputs = to_vector(proto.output()),
-          .attributes =
-              in(proto.op_type(), proto.name(), [&] { return read_attributes(proto.attribute()); }),
+          .attributes = read_attributes(proto.op_type(), proto.name(), proto.attribute()),
       });
+      node.opset = opsets_[node.domain];
       ++operator_counts_[node.domain.empty() ? node.type : cat(node.domain, '.', node.type)];
     }
     return nodes;
   }
 
-  Attributes read_attributes(const Repeated<pb::AttributeProto>& protos) {
+  Attributes read_attributes(std::string_view kind, std::string_view owner,
+                             const Repeated<pb::AttributeProto>& protos) {
     Attributes attributes;
     attributes.reserve(protos.size());
     for (const auto& proto : protos) {
-      attributes.emplace_back(proto.name(),
-                              in("attribute", proto.name(), [&] { return read_attribute(proto); }));
+      const auto read = [&] {
+        return in("attribute", proto.name(), [&] { return read_attribute(proto); });
+      };
+      attributes.emplace_back(proto.name(), or_gap(kind, owner, unread_, read));
     }
     return attributes;
   }
@@ -216,6 +247,9 @@ class DocumentReader {
 
   TensorDecoder tensors_;
   std::map<std::string, std::int64_t> operator_counts_;
+  std::vector<std::string> gaps_;
+  Opsets opsets_;  // Of the graph or function being read.
+  const Attribute unread_ = Tensor();
   int depth_ = 0;
 };
 
@@ -258,6 +292,11 @@ Document read_model(const ByteSource& source, ExternalData external) {
 Document read_document(const std::filesystem::path& path) {
   return in("cannot load", path.native(),
             [&] { return read_model(ByteSource(path), ExternalData::beside(path)); });
+}
+
+Document read_document_alone(const std::filesystem::path& path) {
+  return in("cannot load", path.native(),
+            [&] { return read_model(ByteSource(path), ExternalData::skipped()); });
 }
 
 Document read_document(std::span<const std::byte> bytes,

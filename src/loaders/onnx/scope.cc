@@ -2,9 +2,21 @@
 
 #include <numeric>
 
+#include "loaders/onnx/custom.h"
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/standard_bodies.h"
 
 namespace infer::onnx {
+namespace {
+
+Values lower_operator(Importer& in) {
+  if (const CustomOperator* custom = in.program().custom_operator(in.node()))
+    return lower_custom(in, *custom);
+  const Operator* const row = find_operator(in.node().domain, in.node().type);
+  return row ? row->lower(in) : lower_standard_body(in);
+}
+
+}  // namespace
 
 Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer)
     : program_(program), graph_(graph), definition_(definition), outer_(outer) {
@@ -28,7 +40,7 @@ void Scope::lower(const NodeDef& node) {
     inputs.push_back(name.empty() ? Value() : look_up(name));
   graph_.set_name(name_of(node));
   Importer importer(*this, node, std::move(inputs));
-  const Values outputs = find_operator(node.domain, node.type)->lower(importer);
+  const Values outputs = lower_operator(importer);
   for (int index = 0; index < importer.output_count(); ++index) {
     if (!importer.wants_output(index)) continue;
     if (index >= std::ssize(outputs) || !outputs[index]) unsupported("it has no output ", index);

@@ -15,18 +15,17 @@ class Scope {
 
   const Program& program() const { return program_; }
   Graph& graph() const { return graph_; }
-  const Opsets& opsets() const { return program_.document().opsets; }
 
   void define(std::string_view name, Value value) { values_[name] = value; }
+  Value look_up(std::string_view name);
+  /// Wires one node, whose inputs have values, and defines its outputs.
+  void lower(const NodeDef& node);
   /// Wires the nodes that some of the outputs need, and returns those outputs.
   Values build(std::span<const int> outputs);
   /// Wires a whole subgraph in a scope inside this one.
   Values inline_graph(const GraphDef& body, Inputs arguments);
 
  private:
-  Value look_up(std::string_view name);
-  void lower(const NodeDef& node);
-
   const Program& program_;
   Graph& graph_;
   const GraphDef& definition_;

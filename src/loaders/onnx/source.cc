@@ -1,5 +1,6 @@
 #include "loaders/onnx/source.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "loaders/onnx/gaps.h"
@@ -7,6 +8,52 @@
 
 namespace infer::onnx {
 namespace {
+
+[[noreturn]] void refuse(const std::vector<std::string>& problems) {
+  unsupported(problems.size() == 1 ? "" : "the model cannot be run:\n  ", join(problems, "\n  "));
+}
+
+class ModelSource final : public Source {
+ public:
+  explicit ModelSource(std::shared_ptr<const Program> program)
+      : program_(std::move(program)), inputs_(callers_inputs(program_->document())) {}
+
+  const std::vector<Port>& inputs() const override { return inputs_; }
+  const std::vector<Port>& outputs() const override { return program_->document().graph.outputs; }
+  const Metadata& metadata() const override { return program_->document().metadata; }
+
+  Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const override {
+    Scope scope(*program_, graph, program_->document().graph);
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index]) scope.define(inputs_[index].name, inputs[index]);
+    }
+    try {
+      return scope.build(wanted);
+    } catch (const Error& error) {
+      // After a guess, a failure is expected, and may not be the last word.
+      const bool is_final = error.kind() == Error::Kind::Unsupported ||
+                            (error.kind() == Error::Kind::Invalid && !graph.first_guess);
+      if (is_final) refuse_if_among_others(error, graph.weights());
+      throw;
+    }
+  }
+
+ private:
+  /// So that a user learns of every problem at once, and not of one on each attempt.
+  void refuse_if_among_others(const Error& error, WeightStore& weights) const {
+    const std::vector<std::string> problems = find_problems(*program_, weights);
+    const auto cause = [](std::string_view message) {
+      return message.substr(message.rfind(": ") + 1);
+    };
+    const bool is_listed = std::ranges::count(problems, cause(error.what()), cause) > 0;
+    if (is_listed && problems.size() > 1) refuse(problems);
+  }
+
+  std::shared_ptr<const Program> program_;
+  std::vector<Port> inputs_;
+};
+
+}  // namespace
 
 /// Up to IR 3 every initializer had to be listed as an input, so the listing meant nothing.
 std::vector<Port> callers_inputs(const Document& document) {
@@ -23,36 +70,12 @@ std::vector<Port> callers_inputs(const Document& document) {
   return inputs;
 }
 
-class ModelSource final : public Source {
- public:
-  ModelSource(Document document, WeightStore& weights)
-      : program_(std::move(document), weights), inputs_(callers_inputs(program_.document())) {}
-
-  const std::vector<Port>& inputs() const override { return inputs_; }
-  const std::vector<Port>& outputs() const override { return program_.document().graph.outputs; }
-  const Metadata& metadata() const override { return program_.document().metadata; }
-
-  Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const override {
-    Scope scope(program_, graph, program_.document().graph);
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      if (inputs[index]) scope.define(inputs_[index].name, inputs[index]);
-    }
-    return scope.build(wanted);
-  }
-
- private:
-  Program program_;
-  std::vector<Port> inputs_;
-};
-
-}  // namespace
-
-std::unique_ptr<Source> make_source(Document document, WeightStore& weights) {
-  if (document.graph.outputs.empty()) fail("the model has no outputs");
-  const std::vector<std::string> gaps = find_gaps(document);
-  if (gaps.size() == 1) unsupported(gaps[0]);
-  if (!gaps.empty()) unsupported("the model cannot be run:\n  ", join(gaps, "\n  "));
-  return std::make_unique<ModelSource>(std::move(document), weights);
+std::unique_ptr<Source> make_source(Document document, WeightStore& weights,
+                                    std::vector<CustomOperator> custom_operators) {
+  auto program =
+      std::make_shared<Program>(std::move(document), weights, std::move(custom_operators));
+  if (has_gaps(*program)) refuse(find_problems(*program, weights));
+  return std::make_unique<ModelSource>(std::move(program));
 }
 
 }  // namespace infer::onnx

@@ -223,6 +223,9 @@ Tensor TensorDecoder::read_values(const Proto& proto, DType dtype, const Shape& 
 }
 
 Tensor TensorDecoder::read_external(const Proto& proto, DType dtype, const Shape& shape) {
+  if (external_.is_skipped()) {
+    return Tensor::zeros(dtype, {}).view(shape, Shape(shape.size(), 0));
+  }
   std::string location;
   Extent extent{0, static_cast<std::uint64_t>(packed_bytes(dtype, volume(shape)))};
   for (const pb::StringStringEntryProto& entry : proto.external_data()) {

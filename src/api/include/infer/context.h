@@ -31,6 +31,10 @@ class Context {
   /// Runs the model. The outputs own their memory, and outlive the context and the model.
   NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {});
 
+  /// Random operators draw fresh values on each run. After this, the runs that follow draw the same
+  /// values whenever the seed is the same.
+  void set_seed(std::uint64_t seed);
+
   /// Makes the run in progress, if any, throw. Any thread may call this.
   void cancel();
 

@@ -1,7 +1,9 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "infer/check.h"
 #include "infer/context.h"
+#include "infer/custom_operator.h"
 #include "infer/error.h"
 #include "infer/model.h"
 #include "infer/report.h"

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "infer/custom_operator.h"
 #include "infer/signature.h"
 
 namespace infer {
@@ -23,6 +24,8 @@ struct ModelOptions {
   std::size_t memory_limit = 0;
   /// Where a model given as bytes finds its external data. Without it, such data is refused.
   std::filesystem::path external_data_folder = {};
+  /// These take the place of any other operator or function of their domain and name.
+  std::vector<CustomOperator> custom_operators = {};
 };
 
 struct ModelStatistics {

@@ -3,6 +3,7 @@
 #include "ops/fourier.h"
 #include "ops/non_zero.h"
 #include "ops/pad.h"
+#include "ops/random.h"
 #include "ops/sample.h"
 #include "ops/scatter.h"
 #include "ops/suppress.h"
@@ -31,7 +32,7 @@ constexpr std::array kRows{
     Row::of<ArgExtreme>(), Row::of<CountTrue>(),      Row::of<Cumulate>(), Row::of<FlatIndex>(),
     Row::of<Fourier>(),    Row::of<GatherElements>(), Row::of<NonZero>(),  Row::of<Pad>(),
     Row::of<RegionPool>(), Row::of<Sample>(),         Row::of<Scatter>(),  Row::of<Suppress>(),
-    Row::of<TopK>(),
+    Row::of<TopK>(),       Row::of<Uniform>(),
 };
 
 const Row* row_of(const Op& op) {

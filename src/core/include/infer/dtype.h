@@ -9,7 +9,8 @@
 namespace infer {
 
 /// The type of a tensor's elements. In memory, types narrower than a byte take a whole byte, and
-/// a `String` element is a `std::string`.
+/// a `String` element is a `std::string`. The last three are containers: vectors whose elements are
+/// themselves tensors, called items.
 enum class DType : std::uint8_t {
   Bool,
   I2,
@@ -35,6 +36,9 @@ enum class DType : std::uint8_t {
   F32,
   F64,
   String,
+  Sequence,  ///< Any number of items.
+  Map,       ///< Two items: a vector of keys, and a vector of their values.
+  None,      ///< No items: what an optional value is when it is absent.
 };
 
 /// NumPy's name for the type, such as "float32".
@@ -47,6 +51,7 @@ constexpr bool is_integer(DType dtype) { return dtype >= DType::I2 && dtype <= D
 constexpr bool is_float(DType dtype) { return dtype >= DType::F4E2M1 && dtype <= DType::F64; }
 /// Whether elements are plain bytes, which `memcpy` can move.
 constexpr bool is_plain(DType dtype) { return dtype < DType::String; }
+constexpr bool is_container(DType dtype) { return dtype > DType::String; }
 
 /// The dtype whose elements are the C++ type `T`.
 template <class T>

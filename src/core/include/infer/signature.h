@@ -22,7 +22,13 @@ struct Port {
   DType dtype = DType::F32;
   std::optional<std::vector<Dimension>> shape;  ///< Absent if even the rank is open.
   bool has_default = false;                     ///< Whether a caller may leave this input out.
+  /// Whether it may be `Tensor::none()`, which is what such an input is when it is left out.
+  bool is_optional = false;
+  std::vector<Port> items = {};  ///< What a sequence holds; or a map's keys, and its values.
 };
+
+/// Such as "float32", or "optional sequence of map from int64 to float32".
+std::string declared_type(const Port& port);
 
 /// Spells a declared shape as "batch x 3 x 224 x 224", with "?" for an unnamed open axis.
 std::string declared_shape(const Port& port);

@@ -63,6 +63,14 @@ class Tensor {
   /// A row-major tensor over `data`, which it keeps alive.
   static Tensor share(std::shared_ptr<void> data, DType dtype, Shape shape);
 
+  /// A list of tensors, which it shares. Their shapes may differ.
+  static Tensor sequence(std::span<const Tensor> items);
+  static Tensor sequence(std::initializer_list<Tensor> items) { return sequence(std::span(items)); }
+  /// A map, from two vectors of one length, which it shares.
+  static Tensor map(const Tensor& keys, const Tensor& values);
+  /// An optional value that is absent. One that is present is just the value.
+  static Tensor none() { return uninitialized(DType::None, {0}); }
+
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   const Shape& strides() const { return strides_; }
@@ -89,6 +97,15 @@ class Tensor {
     return {static_cast<T*>(data_.get()), static_cast<std::size_t>(size_)};
   }
 
+  /// The tensors in a contiguous container. Those in a model's output may share memory with each
+  /// other and with the model, so clone one before writing to it.
+  std::span<const Tensor> items() const { return mutable_items(); }
+  std::span<Tensor> mutable_items() const;
+  /// These throw if this is not a map.
+  const Tensor& map_keys() const;
+  const Tensor& map_values() const;
+
+  /// A container's items are cloned too.
   Tensor clone() const;
   /// This tensor if it is contiguous, else a clone.
   Tensor contiguous() const;

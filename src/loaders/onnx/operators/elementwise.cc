@@ -5,6 +5,7 @@
 #include "loaders/onnx/operator_table.h"
 #include "loaders/onnx/operators/casts.h"
 #include "ops/checks.h"
+#include "ops/strings.h"
 #include "ops/views.h"
 
 namespace infer::onnx {
@@ -48,7 +49,16 @@ Values reciprocal(Importer& in) { return {1 / in.input(0)}; }
 Values mod(Importer& in) {
   return in.flag("fmod") ? binary<Fn::Remainder>(in) : binary<Fn::Mod>(in);
 }
-Values where_(Importer& in) { return {where(in.input(0), in.input(1), in.input(2))}; }
+
+Values equal(Importer& in) {
+  if (in.input(0).dtype() == DType::String) return {equal_strings(in.input(0), in.input(1))};
+  return binary<Fn::Equal>(in);
+}
+
+Values where_(Importer& in) {
+  const auto choose = in.input(1).dtype() == DType::String ? where_strings : where;
+  return {choose(in.input(0), in.input(1), in.input(2))};
+}
 
 Values pow(Importer& in) {
   const Value base = in.input(0);
@@ -59,8 +69,9 @@ Values pow(Importer& in) {
 }
 
 Values cast_to(const Importer& in, DType to) {
-  if (to == DType::String) unsupported("casting to ", to, " is not supported");
-  return {cast_numbers(in, in.input(0), to)};
+  const Value x = in.input(0);
+  const bool is_text = to == DType::String || x.dtype() == DType::String;
+  return {is_text ? cast_text(x, to) : cast_numbers(in, x, to)};
 }
 
 Values cast_(Importer& in) {
@@ -131,7 +142,7 @@ Operators elementwise_operators() {
       {"Cos", 7, unary<Fn::Cos>},
       {"Cosh", 9, unary<Fn::Cosh>},
       {"Div", 1, binary<Fn::Div>},
-      {"Equal", 1, binary<Fn::Equal>},
+      {"Equal", 1, equal},
       {"Erf", 9, unary<Fn::Erf>},
       {"Exp", 1, unary<Fn::Exp>},
       {"Floor", 1, unary<Fn::Floor>},
