@@ -33,7 +33,10 @@ class Threads {
   template <class Work>
   void for_ranges(int64_t items, int64_t cost, const Work& work) const {
     constexpr int64_t kElementsInTask = 8192;
-    const int64_t grain = ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
+    const int64_t fewest = ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
+    // Calling on a second thread takes as long as a few tasks do.
+    const bool is_small = cost < 4 * kElementsInTask && items * cost < 4 * kElementsInTask;
+    const int64_t grain = is_small ? std::max<int64_t>(items, 1) : fewest;
     for_each(ceil_div(items, grain), [&](int64_t task, int worker) {
       work(task * grain, std::min(items, (task + 1) * grain), worker);
     });

@@ -47,7 +47,7 @@ std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& win
   }
   if (axes[1].window == 1) std::swap(axes[0], axes[1]);
   Winograd winograd(threads, image, axes[0], axes[1], filters);
-  if (axes[1].window == 1 || !winograd.beats_direct_method()) return std::nullopt;
+  if (axes[1].window == 1 || !winograd.choose_method()) return std::nullopt;
   winograd.divide_work();
   return winograd;
 }
@@ -67,21 +67,25 @@ Winograd::Winograd(const Threads& threads, const Strided& image, Axis down, Axis
           tiles_, std::clamp<int64_t>(kBlockFloats / planes_ / (depth_ + filters.panels().width),
                                       54, 192))) {}
 
-bool Winograd::beats_direct_method() const {
-  // Measured costs of transforming one vector of one plane, in multiply-adds.
+bool Winograd::choose_method() {
+  // Measured costs for one vector of one plane, in multiply-adds.
   constexpr double kInput = 8;
   constexpr double kOutput = 8;
-  constexpr double kFilter = 8;
+  constexpr double kStoredFilter = 8;
+  constexpr double kFourTilesInRegisters = 6;
   const Panels& panels = filters_->panels();
   const auto vectors = double(ceil_div(panels.columns, panels.lanes));
   const auto input_vectors =
       double(down_.parts() * across_.parts() * ceil_div(channels_, panels.lanes));
-  const double per_tile = vectors * (double(depth_) + kOutput) + input_vectors * kInput;
-  const double fast =
-      double(planes_) * (double(tiles_) * per_tile + double(blocks_ * depth_) * vectors * kFilter);
+  const double stored = double(tiles_) + double(blocks_) * kStoredFilter;
+  const double in_registers = double(ceil_div(tiles_, FewTiles::kTiles)) * kFourTilesInRegisters;
+  uses_registers_ = in_registers < stored && down_.window == 3 && across_.window == 3 &&
+                    panels.dtype == DType::F32 && has_registers_for_few_tiles();
+  const double fast = double(tiles_) * (vectors * kOutput + input_vectors * kInput) +
+                      vectors * double(depth_) * (uses_registers_ ? in_registers : stored);
   const int64_t pixels =
       tiles_ / (down_.tiles() * across_.tiles()) * down_.output_length * across_.output_length;
-  return 1.1 * fast < double(pixels) * double(panels.depth) * vectors;
+  return 1.1 * double(planes_) * fast < double(pixels) * double(panels.depth) * vectors;
 }
 
 void Winograd::divide_work() {
@@ -93,6 +97,10 @@ void Winograd::divide_work() {
   block_rows_ = ceil_div(tiles_, blocks_) | 1;
   chunk_depth_ =
       round_up(ceil_div(depth_, ceil_div(depth_ * step * planes_, kChunkFloats)), panels.lanes);
+  if (uses_registers_) {
+    block_rows_ = round_up(ceil_div(tiles_, blocks_), FewTiles::kTiles) | 1;
+    chunk_depth_ = FewTiles::kChannels;
+  }
   for (int64_t at = 0; at < depth_;) {
     if (at % chunk_depth_ == 0) chunks_.emplace_back();
     const int64_t part = at / channels_;
@@ -102,7 +110,8 @@ void Winograd::divide_work() {
     at += count;
   }
   for (int64_t row = 0; row < block_rows_; ++row) row_offsets_.push_back(row * chunk_depth_);
-  factors_ = scratch_.add(planes_ * (chunk_depth_ * step + kLineFloats), threads_.count());
+  factors_ = scratch_.add(uses_registers_ ? 0 : planes_ * (chunk_depth_ * step + kLineFloats),
+                          threads_.count());
   products_ = scratch_.add(planes_ * block_rows_ * step, threads_.count());
   inputs_ = scratch_.add(planes_ * block_rows_ * round_up(depth_, chunk_depth_), threads_.count());
 }
@@ -139,7 +148,8 @@ void Winograd::run(const Frame& frame, const Result& result) const {
     for (int64_t row = 0; is_new && row < tiles; ++row, advance(place)) {
       transform_tile(pointer<float>(frame.inputs[0]), place, inputs + row * chunk_depth_);
     }
-    multiply_block(frame, tiles, panel, worker);
+    uses_registers_ ? multiply_in_registers(frame, tiles, panel, worker)
+                    : multiply_block(frame, tiles, panel, worker);
     finish_block(products_.in(frame, worker), block, panel, result);
   };
   threads_.for_groups(blocks_, filters_->panels().count(), depth_ * planes_ * block_rows_,
@@ -200,6 +210,33 @@ void Winograd::multiply_block(const Frame& frame, int64_t tiles, int64_t panel, 
                       .accumulates = &chunk != &chunks_.front(),
                       .upcoming = tap ? panels.at(tap, plane % shares * share) : nullptr,
                       .upcoming_bytes = share * int64_t(size_of(panels.dtype))});
+    }
+  }
+}
+
+void Winograd::multiply_in_registers(const Frame& frame, int64_t tiles, int64_t panel,
+                                     int worker) const {
+  const Panels& panels = filters_->panels();
+  const int64_t step = panels.step_in(panel);
+  // Tiles beyond the last are multiplied too, whatever their memory holds, and never read.
+  const auto* const filters = static_cast<const float*>(filters_->data());
+  for (int64_t start = 0; start < channels_; start += chunk_depth_) {
+    const float* const taps = filters + panels.offset_of(panel) + start * step;
+    const bool is_last = start + chunk_depth_ >= channels_;
+    for (int64_t tile = 0; tile < tiles; tile += FewTiles::kTiles) {
+      multiply_few_tiles(
+          {.taps = taps,
+           .tap_step = channels_ * step,
+           .step = step,
+           .channels = std::min(chunk_depth_, channels_ - start),
+           .inputs =
+               inputs_.in(frame, worker) + start * planes_ * block_rows_ + tile * chunk_depth_,
+           .input_plane_step = block_rows_ * chunk_depth_,
+           .products = products_.in(frame, worker) + tile * step,
+           .product_plane_step = block_rows_ * step,
+           .accumulates = start > 0,
+           .upcoming = is_last ? filters + panels.offset_of((panel + 1) % panels.count())
+                               : taps + chunk_depth_ * step});
     }
   }
 }

@@ -69,7 +69,8 @@ class Winograd {
   Winograd(const Threads& threads, const Strided& image, Axis down, Axis across,
            const PackedMatrix& filters);
   bool is_square() const { return down_.window > 1; }
-  bool beats_direct_method() const;
+  /// Chooses how to multiply. Returns false if the direct method would be faster.
+  bool choose_method();
   void divide_work();
 
   Place place_of(int64_t tile) const;
@@ -78,6 +79,7 @@ class Winograd {
   FilterPatch filter_patch(const Piece& piece, int64_t panel) const;
   void transform_tile(const float* input, const Place& place, float* to) const;
   void multiply_block(const Frame& frame, int64_t tiles, int64_t panel, int worker) const;
+  void multiply_in_registers(const Frame& frame, int64_t tiles, int64_t panel, int worker) const;
   void finish_block(const float* products, int64_t block, int64_t panel,
                     const Result& result) const;
 
@@ -93,6 +95,7 @@ class Winograd {
   int64_t blocks_;          // Of tiles that share one transforming of the filters.
   int64_t block_rows_ = 0;  // Odd, so that planes do not fall into the same cache sets.
   int64_t chunk_depth_ = 0;
+  bool uses_registers_ = false;  // For the transformed filters, in place of `factors_`.
   std::vector<Chunk> chunks_;
   Shape row_offsets_;
 

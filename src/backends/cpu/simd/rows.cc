@@ -136,10 +136,6 @@ HWY_INLINE void with_reduction(Reduction kind, const Work& work) {
   }
 }
 
-float divisor(Reduction kind, int64_t count) {
-  return kind == Reduction::Mean ? static_cast<float>(count) : 1;
-}
-
 float reduce_row(Reduction kind, const float* x, int64_t length) {
   float total = 0;
   with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
@@ -151,17 +147,17 @@ float reduce_row(Reduction kind, const float* x, int64_t length) {
     }
     total = hn::GetLane(lanes);
   });
-  return total / divisor(kind, length);
+  return total;
 }
 
 void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                    float* to) {
+                    float divisor, float* to) {
   with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
     for_vectors(columns, [&](int64_t at, int64_t n) HWY_ATTR {
       const Vector total = fold(
           rows, identity, [&](int64_t row) HWY_ATTR { return load(x + row * step + at, n); },
           combine);
-      store(hn::Div(total, splat(divisor(kind, rows))), to + at, n);
+      store(hn::Div(total, splat(divisor)), to + at, n);
     });
   });
 }
@@ -196,8 +192,8 @@ INFER_DISPATCH(float, reduce_row, (Reduction kind, const float* x, int64_t lengt
                (kind, x, length))
 INFER_DISPATCH(void, reduce_columns,
                (Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                float* to),
-               (kind, x, rows, step, columns, to))
+                float divisor, float* to),
+               (kind, x, rows, step, columns, divisor, to))
 
 }  // namespace infer::cpu
 #endif

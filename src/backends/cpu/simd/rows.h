@@ -27,10 +27,11 @@ void add_scaled_row(const float* x, int64_t length, float factor, float* to);
 void dot_rows(const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
               float* to);
 
+// To these two, a mean is a sum.
 float reduce_row(Reduction kind, const float* x, int64_t length);
 
-/// Reduces each of `columns` columns over `rows` rows that lie `step` apart.
+/// Reduces each of `columns` columns over `rows` rows that lie `step` apart, and divides.
 void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                    float* to);
+                    float divisor, float* to);
 
 }  // namespace infer::cpu

@@ -74,9 +74,10 @@ HWY_INLINE void transform_input_vector(const InputPatch& patch, int64_t channel,
       return at >= span.first && at < span.last;
     };
     if (!kIsInside && !(has(patch.down, y) && has(patch.across, x))) return zero();
-    return load(
-        patch.image + (patch.offset + y * patch.down.step + x * patch.across.step + channel),
-        count);
+    const float* const at =
+        patch.image + (patch.offset + y * patch.down.step + x * patch.across.step + channel);
+    if (kIsSquare && x >= 2) prefetch_to_read(at + 4 * patch.across.step);  // For the next patch.
+    return load(at, count);
   };
   const auto put = [&](int plane, Vector v) HWY_ATTR { store(v, to + plane * plane_step, count); };
   if (!kIsSquare) return spread_input([&](int x) HWY_ATTR { return pixel(0, x); }, put);
@@ -144,6 +145,62 @@ void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64
   }
 }
 
+/// One line of six planes, for one vector of columns. Each factor is made in registers, and used at
+/// once.
+template <int kLine>
+void multiply_line(const FewTiles& few, int64_t column, const char* upcoming) {
+  constexpr int kTiles = FewTiles::kTiles;
+  Vector sums[6][kTiles];
+  float* const products = few.products + int64_t{kLine} * 6 * few.product_plane_step + column;
+  const float* const inputs = few.inputs + int64_t{kLine} * 6 * few.input_plane_step;
+  const auto for_each_sum = [&](const auto& visit) HWY_ATTR {
+    INFER_UNROLL
+    for (int x = 0; x < 6; ++x) {
+      INFER_UNROLL
+      for (int tile = 0; tile < kTiles; ++tile)
+        visit(sums[x][tile], products + x * few.product_plane_step + tile * few.step);
+    }
+  };
+  for_each_sum([&](Vector& sum, const float* at)
+                   HWY_ATTR { sum = few.accumulates ? load(at) : zero(); });
+  const float* taps = few.taps + column;
+  for (int64_t channel = 0; channel < few.channels;
+       ++channel, taps += few.step, upcoming += sizeof(Vector)) {
+    __builtin_prefetch(upcoming, 0, 2);
+    if (kLine < 3) __builtin_prefetch(upcoming + 6 * few.tap_step * sizeof(float), 0, 2);
+    Vector line[3] = {};
+    INFER_UNROLL
+    for (int x = 0; x < 3; ++x) {
+      spread_filter([&](int y) HWY_ATTR { return load(taps + (y * 3 + x) * few.tap_step); },
+                    [&](int y, Vector v) HWY_ATTR { line[x] = y == kLine ? v : line[x]; });
+    }
+    spread_filter([&](int x) HWY_ATTR { return line[x]; },
+                  [&](int x, Vector factor) HWY_ATTR {
+                    INFER_UNROLL
+                    for (int tile = 0; tile < kTiles; ++tile) {
+                      const Vector input = splat(
+                          inputs[x * few.input_plane_step + tile * FewTiles::kChannels + channel]);
+                      sums[x][tile] = hn::MulAdd(factor, input, sums[x][tile]);
+                    }
+                  });
+  }
+  for_each_sum([](Vector sum, float* at) HWY_ATTR { store(sum, at); });
+}
+
+void multiply_few_tiles(const FewTiles& few) {
+  constexpr std::array kLines{multiply_line<0>, multiply_line<1>, multiply_line<2>,
+                              multiply_line<3>, multiply_line<4>, multiply_line<5>};
+  for (int64_t column = 0; column < few.step; column += kLanes) {
+    for (int line = 0; line < 6; ++line) {
+      // Each pass fetches its share of one or two taps of the next channels.
+      const float* const upcoming = few.upcoming + line * few.tap_step + column * few.channels;
+      kLines[line](few, column, reinterpret_cast<const char*>(upcoming));
+    }
+  }
+}
+
+bool has_registers_for_few_tiles() { return kRegisters >= 32; }
+
 template <int kVectors>
 void transform_output_vectors(const float* from, int64_t plane_step, const OutputPatch& patch,
                               int64_t at) {
@@ -167,7 +224,9 @@ void transform_output_vectors(const float* from, int64_t plane_step, const Outpu
       collect_output([&](int x) HWY_ATTR { return load(sums + x * step + v * kLanes); },
                      [&](int x, Vector sum) HWY_ATTR { line.at[x][v] = sum; });
     }
-    line.finish(patch.result, patch.first_row + y * patch.down.row_step, patch.first_column + at);
+    const int64_t row = patch.first_row + y * patch.down.row_step;
+    prefetch_result(patch.result, row + 4, 4, patch.first_column + at, line.columns);
+    line.finish(patch.result, row, patch.first_column + at);
   }
 }
 
@@ -194,6 +253,8 @@ INFER_DISPATCH(void, transform_input,
 INFER_DISPATCH(void, transform_filters,
                (const FilterPatch& patch, int64_t count, float* to, int64_t plane_step),
                (patch, count, to, plane_step))
+INFER_DISPATCH(void, multiply_few_tiles, (const FewTiles& few), (few))
+INFER_DISPATCH(bool, has_registers_for_few_tiles, (), ())
 INFER_DISPATCH(void, transform_output,
                (const float* from, int64_t plane_step, const OutputPatch& patch),
                (from, plane_step, patch))
