@@ -48,6 +48,7 @@ class Walker {
     uint64_t merged = extent.offset;
     for (uint64_t position = merged; position < extent.end();) {
       const Field field = read_field(position, extent.end());
+      if (starts_list(message, field)) break;
       const bool large = field.value.length >= kLargeField;
       if (large || position - merged >= kBatch) {
         merge(message, merged, position);
@@ -58,6 +59,16 @@ class Walker {
     merge(message, merged, extent.end());
     --depth_;
     return true;
+  }
+
+  /// An attribute that is a list holds no tensor, and may have a million fields.
+  static bool starts_list(const pb::AttributeProto& /*attribute*/, Field field) {
+    return field.number == pb::AttributeProto::kFloatsFieldNumber ||
+           field.number == pb::AttributeProto::kIntsFieldNumber ||
+           field.number == pb::AttributeProto::kStringsFieldNumber;
+  }
+  static bool starts_list(const google::protobuf::MessageLite& /*other*/, Field /*field*/) {
+    return false;
   }
 
   // Each `visit` deals with a large field and returns true, or leaves it to protobuf.
