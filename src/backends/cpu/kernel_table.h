@@ -57,5 +57,7 @@ extern const KernelType kSlidingWindow;
 extern const KernelType kSoftmax;
 extern const KernelType kThreaded;
 extern const KernelType kTypedElementwise;
+extern const KernelType kTrees;
+extern const KernelType kTreesInDoubles;
 
 }  // namespace infer::cpu

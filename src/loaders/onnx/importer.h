@@ -57,15 +57,20 @@ class Importer {
   /// `T` is one of the alternatives of `Attribute`.
   template <class T>
   std::optional<T> find(std::string_view name) const {
-    const Attribute* attribute = find_attribute(node_, name);
-    if (!attribute) return std::nullopt;
-    if (const T* value = std::get_if<T>(attribute)) return *value;
-    throw AttributeError(name, "has the wrong type");
+    const T* value = typed_attribute<T>(name);
+    return value ? std::optional(*value) : std::nullopt;
   }
   template <class T>
   T get(std::string_view name) const {
     if (auto value = find<T>(name)) return *std::move(value);
     throw AttributeError(name, "is missing");
+  }
+  bool has(std::string_view name) const { return find_attribute(node_, name) != nullptr; }
+  /// A list, which may be long, where it lies. It is empty if the attribute is absent.
+  template <class T>
+  std::span<const T> list(std::string_view name) const {
+    const auto* values = typed_attribute<std::vector<T>>(name);
+    return values ? *values : std::span<const T>();
   }
   int64_t integer(std::string_view name, int64_t fallback) const {
     return find<int64_t>(name).value_or(fallback);
@@ -120,6 +125,14 @@ class Importer {
   }
 
  private:
+  template <class T>
+  const T* typed_attribute(std::string_view name) const {
+    const Attribute* attribute = find_attribute(node_, name);
+    const T* value = std::get_if<T>(attribute);
+    if (attribute && !value) throw AttributeError(name, "has the wrong type");
+    return value;
+  }
+
   Scope& scope_;
   const NodeDef& node_;
   Values inputs_;
