@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(infer VERSION 0.1.0 LANGUAGES CXX)
 
+option(INFER_PYTHON "Build the Python module" ON)
 option(INFER_TESTS "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)

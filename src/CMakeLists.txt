@@ -23,3 +23,7 @@ add_library(infer::infer ALIAS infer_api)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(infer ${cli_sources})
 target_link_libraries(infer PRIVATE infer::infer CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+if(INFER_PYTHON)
+  add_subdirectory(python)
+endif()

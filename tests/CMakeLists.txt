@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(conformance)
+if(INFER_PYTHON)
+  add_subdirectory(python)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/tests/conformance/")

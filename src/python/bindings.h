@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// Each of these is a file, and adds its part of the module.
+namespace infer::python {
+
+void bind_signature(nanobind::module_& module);
+void bind_custom_operator(nanobind::module_& module);
+void bind_model(nanobind::module_& module);
+void bind_context(nanobind::module_& module);
+
+}  // namespace infer::python

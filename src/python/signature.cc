@@ -1,0 +1,79 @@
+#include "infer/signature.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "bindings.h"
+
+namespace infer::python {
+namespace {
+
+using namespace nb::literals;
+
+/// A size, a name, or None.
+using Axis = std::optional<std::variant<std::int64_t, std::string>>;
+using Axes = std::optional<std::vector<Axis>>;
+
+Axes axes_of(const Port& port) {
+  if (!port.shape) return std::nullopt;
+  std::vector<Axis> axes;
+  for (const auto& [size, name] : *port.shape)
+    axes.push_back(size ? Axis(*size) : name.empty() ? Axis() : Axis(name));
+  return axes;
+}
+
+Port make_port(std::string name, nb::handle dtype, const Axes& axes) {
+  Port port{std::move(name), dtype_from(dtype)};
+  if (!axes) return port;
+  std::vector<Dimension>& shape = port.shape.emplace();
+  for (const Axis& axis : *axes) {
+    Dimension& dimension = shape.emplace_back();
+    if (const auto* size = axis ? std::get_if<std::int64_t>(&*axis) : nullptr)
+      dimension.size = *size;
+    if (const auto* text = axis ? std::get_if<std::string>(&*axis) : nullptr)
+      dimension.name = *text;
+  }
+  return port;
+}
+
+}  // namespace
+
+void bind_signature(nb::module_& module) {
+  nb::class_<Port>(module, "Port", "An input or output as a model declares it.")
+      .def(nb::new_(&make_port), "name"_a, "dtype"_a, "shape"_a = nb::none())
+      .def_prop_ro("name", [](const Port& port) { return text_from(port.name); })
+      .def_prop_ro(
+          "dtype",
+          [](const Port& port) {
+            return is_container(port.dtype) ? nb::none() : numpy_type(port.dtype);
+          },
+          "NumPy's type, or None for a sequence or a map.")
+      .def_prop_ro("type", declared_type, "Such as 'sequence of map from int64 to float32'.")
+      .def_prop_ro("shape", axes_of, "A size, a name or None for each axis; None for any rank.")
+      .def_ro("has_default", &Port::has_default)
+      .def_ro("is_optional", &Port::is_optional)
+      .def_ro("items", &Port::items, nb::rv_policy::copy,
+              "What a sequence holds; or a map's keys, and its values.")
+      .def("__repr__", [](const Port& port) {
+        return text_from("<Port " + port.name + ": " + declared_type(port) + ", " +
+                         declared_shape(port) + ">");
+      });
+
+  nb::class_<Metadata>(module, "Metadata", "What a model's file says of itself.")
+      .def_ro("name", &Metadata::name)
+      .def_ro("description", &Metadata::description)
+      .def_ro("producer", &Metadata::producer)
+      .def_ro("producer_version", &Metadata::producer_version)
+      .def_ro("model_version", &Metadata::model_version)
+      .def_ro("ir_version", &Metadata::ir_version)
+      .def_ro("opsets", &Metadata::opsets)
+      .def_ro("properties", &Metadata::properties)
+      .def_ro("operator_counts", &Metadata::operator_counts)
+      .def_ro("weight_bytes", &Metadata::weight_bytes);
+}
+
+}  // namespace infer::python
