@@ -14,7 +14,7 @@ Facts BlockMatMul::infer(Inputs inputs) const {
   require_float(left);
   require_rank_at_least(left, 1);
   if (levels.dtype() != DType::U8 || levels.rank() != 3 || levels.size(2) == 0 ||
-      !ask_equal(ceil_div(left.size(-1), levels.size(2) * (8 / bits)), levels.size(1))) {
+      !ask_equal(levels.size(1) * levels.size(2) * (8 / bits), left.size(-1))) {
     fail("blocks of ", levels.fact(), " do not fit an input of shape ", left.shape());
   }
   for (const Value& per_block : inputs.subspan(2)) {
@@ -33,7 +33,7 @@ Values BlockMatMul::decompose(Inputs inputs) const {
   const Value zeros = inputs.size() > 3 ? per_block(inputs[3]) : scalar_like(left, middle_level());
   const Value blocks =
       (cast(unpack_bits(inputs[1], bits), left.dtype()) - zeros) * per_block(inputs[2]);
-  return {matmul(left, transpose_matrices(slice(flatten(blocks, 1), 1, 0, left.size(-1))))};
+  return {matmul(left, transpose_matrices(flatten(blocks, 1)))};
 }
 
 }  // namespace infer

@@ -7,7 +7,7 @@ namespace infer {
 /// Multiplies by a matrix whose columns are quantized in blocks, each with its own scale.
 ///
 ///     left     ... x depth
-///     levels   columns x blocks x bytes   unsigned, packed lowest first; the last may overhang
+///     levels   columns x blocks x bytes   unsigned, packed lowest first
 ///     scales   columns x blocks
 ///     zeros    columns x blocks           optional; else the middle level
 ///     result   ... x columns

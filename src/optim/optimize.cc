@@ -7,11 +7,6 @@
 namespace infer {
 namespace {
 
-Rules operator+(Rules first, const Rules& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 /// What building left behind would otherwise look like users of the values that it reads.
 void remove_dead_nodes(Graph& graph) {
   for (const Node& node : std::views::reverse(graph.nodes())) graph.remove_if_unused(node);
@@ -40,10 +35,10 @@ RewriteLog optimize(Graph& graph, const Target& target) {
   rewrite(graph, simplifications(), log);
   rewrite(graph,
           simplifications() + composite_fusions() + attention_fusions() + padding_fusions() +
-              Rules{fuse_rotary_embedding()},
+              integer_fusions() + Rules{fuse_rotary_embedding()},
           log);
   const auto lowering = [&] {
-    return simplifications() + target.preferences() + decomposition(target);
+    return simplifications() + integer_fusions() + target.preferences() + decomposition(target);
   };
   rewrite(graph, lowering(), log);
   // A change of axes may give an operator a form that has to be lowered again.

@@ -53,6 +53,11 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+inline Rules operator+(Rules first, const Rules& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// A rule that swallows everything it matched. It declines if an intermediate value is needed
 /// elsewhere, since that work would be done twice, and if a constant enlarges the result.
 Rule fusion(std::string_view name, const Pattern& pattern,

@@ -16,6 +16,9 @@ Rule fuse_rotary_embedding();
 /// Leaves padding with zeros to the window that slides over it.
 Rules padding_fusions();
 
+/// Turns products of dequantized values into products of their levels.
+Rules integer_fusions();
+
 /// Reorders axes across whole regions, wherever that leaves fewer bytes to transpose.
 Rule change_axes();
 

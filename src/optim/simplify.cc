@@ -6,6 +6,7 @@
 #include "core/hash.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/quantize.h"
 #include "ops/views.h"
 #include "optim/rules.h"
 
@@ -17,6 +18,8 @@ using namespace patterns;  // NOLINT(google-build-using-namespace)
 bool fold_constants(Match& m) {
   const Node& node = m.root();
   if (!is_foldable(node.op, node.inputs, node.outputs)) return false;
+  // It is folded once it is decomposed, if no product has taken its levels by then.
+  if (node.op.as<Dequantize>()) return false;
   // Eight times is what unpacking a narrow type takes; beyond that, the result is left to be
   // computed when its shapes are bound, where the cache's bound applies.
   int64_t allowance = 1 << 20;

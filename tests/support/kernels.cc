@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#define INFER_MULTIPLIES_BYTES
 #include "backends/cpu/simd/targets.h"
 
 // This must come after the choice of targets.

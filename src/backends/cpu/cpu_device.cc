@@ -20,7 +20,9 @@ class CpuDevice final : public Device {
   bool accepts(const Op& op, Inputs inputs) const override {
     return find_kernel(Site(op, inputs, threads_)) != nullptr;
   }
-  Rules preferences() const override { return layout_preferences(); }
+  Rules preferences() const override {
+    return half_preferences() + integer_preferences() + layout_preferences();
+  }
   Rules fusions() const override { return {fuse_conv_and_window()}; }
 
   std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const override {

@@ -51,10 +51,10 @@ DirectConv::DirectConv(const Threads& threads, const Window& window, const Strid
                         image.shape.back()),
             filters) {}
 
-const float* DirectConv::prepare(const Frame& frame) const {
+const float* DirectConv::prepare(const Frame& frame, float padding) const {
   const float* const input = pointer<float>(frame.inputs[0]);
   if (!padded_) return input;
-  padded_->fill(threads_, copy_.in(frame), input);
+  padded_->fill(threads_, copy_.in(frame), input, padding);
   return copy_.in(frame);
 }
 

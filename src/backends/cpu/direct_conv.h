@@ -15,7 +15,7 @@ class DirectConv {
              const Shape& output, const Sizes& sizes, const Panels& filters, Scratch& scratch);
 
   /// The left matrix: the first input, or a padded copy of it that this makes.
-  const float* prepare(const Frame& frame) const;
+  const float* prepare(const Frame& frame, float padding = 0) const;
   const Gemm& gemm() const { return gemm_; }
 
  private:

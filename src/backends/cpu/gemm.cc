@@ -1,5 +1,7 @@
 #include "backends/cpu/gemm.h"
 
+#include "backends/cpu/simd/byte_gemm.h"
+
 namespace infer::cpu {
 namespace {
 
@@ -97,31 +99,32 @@ void Gemm::run_panels(const float* left, const void* right, const Result& result
                       int64_t rows, int64_t first_panel, int64_t panels) const {
   std::array<int64_t, kMostRowsInTask> offsets;
   rows_.list_offsets(first_row, {offsets.data(), static_cast<size_t>(rows)});
+  const auto multiply = result.zeros ? multiply_byte_panel : multiply_panel;
   for (int64_t panel = first_panel; panel < std::min(panels_.count(), first_panel + panels);
        ++panel) {
     const int64_t step = panels_.step_in(panel);
     for (const Chunk& chunk : chunks_) {
       const int64_t part = panels_.offset_of(panel) + chunk.start * step;
       const int64_t next = part + chunk.depth * step;
-      multiply_panel({.left = left,
-                      .row_offsets = offsets.data(),
-                      .rows = rows,
-                      .segments = chunk.segments,
-                      .panel = panels_.at(right, part),
-                      .panel_type = panels_.dtype,
-                      .panel_step = step,
-                      .columns = panels_.columns_in(panel),
-                      .result = {result.data, result.row_step,
-                                 &chunk == &chunks_.back() ? result.epilogue : nullptr},
-                      .first_row = first_row,
-                      .first_column = panel * panels_.width,
-                      .accumulates = chunk.start > 0,
-                      .is_result_cold = result.is_cold &&
-                                        (&chunk == &chunks_.front() || &chunk == &chunks_.back()),
-                      .upcoming = rows > kOneTile
-                                      ? panels_.at(right, next < panels_.floats() ? next : 0)
-                                      : nullptr,
-                      .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))});
+      multiply({.left = left,
+                .row_offsets = offsets.data(),
+                .rows = rows,
+                .segments = chunk.segments,
+                .panel = panels_.at(right, part),
+                .panel_type = panels_.dtype,
+                .panel_step = step,
+                .columns = panels_.columns_in(panel),
+                .result = {result.data, result.row_step,
+                           &chunk == &chunks_.back() ? result.epilogue : nullptr, result.is_cold,
+                           result.zeros},
+                .first_row = first_row,
+                .first_column = panel * panels_.width,
+                .accumulates = chunk.start > 0,
+                .is_result_cold =
+                    result.is_cold && (&chunk == &chunks_.front() || &chunk == &chunks_.back()),
+                .upcoming = rows > kOneTile ? panels_.at(right, next < panels_.floats() ? next : 0)
+                                            : nullptr,
+                .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))});
     }
   }
 }

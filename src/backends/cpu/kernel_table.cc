@@ -5,9 +5,11 @@ namespace {
 
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
-    &kTypedElementwise, &kElementwise, &kMatMul,    &kSlidingWindow,  &kConv,     &kConvThenWindow,
-    &kOneDnnConv,       &kAttention,   &kLayerNorm, &kSoftmax,        &kReduce,   &kResize,
-    &kConcat,           &kGather,      &kTrees,     &kTreesInDoubles, &kThreaded,
+    &kTypedElementwise, &kElementwise, &kMatMul,      &kSlidingWindow,   &kConv,
+    &kConvThenWindow,   &kOneDnnConv,  &kAttention,   &kLayerNorm,       &kSoftmax,
+    &kReduce,           &kResize,      &kConcat,      &kGather,          &kTrees,
+    &kTreesInDoubles,   &kThreaded,    &kBlockMatMul, &kDynamicQuantize, &kIntegerProduct,
+    &kLinearAttention,  &kRecurrent,
 };
 
 }  // namespace

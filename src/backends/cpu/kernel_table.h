@@ -43,14 +43,19 @@ const KernelType* find_kernel(const Site& site);
 
 // These are defined in `kernels/`.
 extern const KernelType kAttention;
+extern const KernelType kBlockMatMul;
 extern const KernelType kConcat;
 extern const KernelType kConv;
 extern const KernelType kConvThenWindow;
+extern const KernelType kDynamicQuantize;
 extern const KernelType kElementwise;
 extern const KernelType kGather;
+extern const KernelType kIntegerProduct;
 extern const KernelType kLayerNorm;
+extern const KernelType kLinearAttention;
 extern const KernelType kMatMul;
 extern const KernelType kOneDnnConv;
+extern const KernelType kRecurrent;
 extern const KernelType kReduce;
 extern const KernelType kResize;
 extern const KernelType kSlidingWindow;

@@ -1,12 +1,10 @@
 #include "backends/cpu/packed_matrix.h"
 
-#include "backends/cpu/simd/gemm.h"
-
 namespace infer::cpu {
 namespace {
 
-Panels panels_of(const Shape& shape, DType dtype) {
-  return {volume({shape.begin(), shape.end() - 1}), shape.back(), dtype};
+Panels panels_of(const Shape& shape, DType dtype, int64_t width) {
+  return {volume({shape.begin(), shape.end() - 1}), shape.back(), dtype, width};
 }
 
 /// One panel, as a view with the axes of the matrix.
@@ -25,15 +23,11 @@ StridedCopy panel_copy(const Panels& panels, int64_t panel, const Shape& shape,
 
 }  // namespace
 
-Panels::Panels(int64_t rows, int64_t total_columns, DType stored)
-    : depth(rows),
-      columns(total_columns),
-      width(panel_width()),
-      lanes(cpu::lanes()),
-      dtype(stored) {}
+Panels::Panels(int64_t rows, int64_t total_columns, DType stored, int64_t widest)
+    : depth(rows), columns(total_columns), width(widest), lanes(cpu::lanes()), dtype(stored) {}
 
-Packer::Packer(const Shape& shape, const Shape& strides, DType dtype)
-    : panels_(panels_of(shape, dtype)),
+Packer::Packer(const Shape& shape, const Shape& strides, DType dtype, int64_t width)
+    : panels_(panels_of(shape, dtype, width)),
       column_stride_(strides.back()),
       full_panel_(panel_copy(panels_, 0, shape, strides)),
       last_panel_(panel_copy(panels_, panels_.count() - 1, shape, strides)) {}
@@ -61,15 +55,14 @@ void Packer::pack(const Threads& threads, void* packed, const void* matrix) cons
                      });
 }
 
-PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads)
-    : panels_(panels_of(matrix.shape(), matrix.dtype())),
+PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, int64_t width)
+    : panels_(panels_of(matrix.shape(), matrix.dtype(), width)),
       packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})) {
-  Packer(matrix.shape(), matrix.strides(), matrix.dtype())
+  Packer(matrix.shape(), matrix.strides(), matrix.dtype(), width)
       .pack(threads, packed_.mutable_data(), matrix.data());
 }
 
-std::shared_ptr<const PackedMatrix> PackedMatrix::of(Constant constant, const Permutation& order,
-                                                     const Threads& threads) {
+Constant as_matrix(Constant constant, const Permutation& order) {
   Strided view{.offset = constant.view.offset};
   for (const int axis : order.order()) {
     // Without its axes of size 1, a matrix is the same view whatever rank it was given.
@@ -78,13 +71,24 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of(Constant constant, const Pe
     view.strides.push_back(constant.view.strides[axis]);
   }
   constant.view = std::move(view);
-  return constant.as_stored().form<PackedMatrix>("panels", threads);
+  return constant;
+}
+
+Permutation filter_order(int rank) {
+  return Permutation::move(rank, 1, -1).then(Permutation::move(rank, 0, -1));
+}
+
+std::shared_ptr<const PackedMatrix> PackedMatrix::of(const Constant& constant,
+                                                     const Permutation& order,
+                                                     const Threads& threads, int64_t width) {
+  return as_matrix(constant, order)
+      .as_stored()
+      .form<PackedMatrix>(cat("panels of ", width), threads, width);
 }
 
 std::shared_ptr<const PackedMatrix> PackedMatrix::of_filters(const Constant& filters,
                                                              const Threads& threads) {
-  const auto rank = static_cast<int>(filters.view.shape.size());
-  return of(filters, Permutation::move(rank, 1, -1).then(Permutation::move(rank, 0, -1)), threads);
+  return of(filters, filter_order(static_cast<int>(filters.view.shape.size())), threads);
 }
 
 void PackedMatrix::restore(const Tensor& values) const {

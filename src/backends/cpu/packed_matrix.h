@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/simd/gemm.h"
 #include "backends/cpu/strided_copy.h"
 #include "core/permutation.h"
 #include "core/weight.h"
@@ -10,8 +11,9 @@ namespace infer::cpu {
 /// one dense from its first row to its last. The last may be narrower, and is padded with zeros to
 /// whole vectors. The layout depends on the matrix alone, so one copy serves every input shape.
 struct Panels {
-  /// The elements are float32, or 16-bit floats that are widened as they are read.
-  Panels(int64_t rows, int64_t total_columns, DType stored = DType::F32);
+  /// The elements are float32, or 16-bit floats that are widened as they are read, or words.
+  Panels(int64_t rows, int64_t total_columns, DType stored = DType::F32,
+         int64_t widest = panel_width());
 
   int64_t count() const { return ceil_div(columns, width); }
   int64_t columns_in(int64_t panel) const { return std::min(width, columns - panel * width); }
@@ -33,7 +35,8 @@ struct Panels {
 /// together are the rows.
 class Packer {
  public:
-  Packer(const Shape& shape, const Shape& strides, DType dtype = DType::F32);
+  Packer(const Shape& shape, const Shape& strides, DType dtype = DType::F32,
+         int64_t width = panel_width());
 
   const Panels& panels() const { return panels_; }
   void pack_panel(int64_t panel, void* packed, const void* matrix) const;
@@ -48,15 +51,20 @@ class Packer {
   StridedCopy last_panel_;
 };
 
+/// The constant with its axes in this order, as a view that does not depend on its rank.
+Constant as_matrix(Constant constant, const Permutation& order);
+/// Gives a convolution's filters a row for each element that a channels-last window reads.
+Permutation filter_order(int rank);
+
 /// A weight in panels.
 class PackedMatrix final : public WeightForm {
  public:
-  PackedMatrix(const Tensor& matrix, const Threads& threads);
+  PackedMatrix(const Tensor& matrix, const Threads& threads, int64_t width = panel_width());
 
   /// The constant, packed, with its axes in this order.
-  static std::shared_ptr<const PackedMatrix> of(Constant constant, const Permutation& order,
-                                                const Threads& threads);
-  /// A convolution's filters, with a row for each element that a channels-last window reads.
+  static std::shared_ptr<const PackedMatrix> of(const Constant& constant, const Permutation& order,
+                                                const Threads& threads,
+                                                int64_t width = panel_width());
   static std::shared_ptr<const PackedMatrix> of_filters(const Constant& filters,
                                                         const Threads& threads);
 

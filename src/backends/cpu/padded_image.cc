@@ -29,9 +29,9 @@ PaddedImage::PaddedImage(const Strided& image, const Shape& before, const Shape&
   }
 }
 
-void PaddedImage::fill(const Threads& threads, float* padded, const float* image) const {
-  constexpr float kZero = 0;
-  for (const auto& [offset, margin] : margins_) margin.run(threads, padded + offset, &kZero);
+void PaddedImage::fill(const Threads& threads, float* padded, const float* image,
+                       float padding) const {
+  for (const auto& [offset, margin] : margins_) margin.run(threads, padded + offset, &padding);
   interior_.run(threads, padded + origin_, image);
 }
 

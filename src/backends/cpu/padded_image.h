@@ -4,7 +4,7 @@
 
 namespace infer::cpu {
 
-/// Copies channels-last images of any strides into dense memory with zeros around them, so that a
+/// Copies channels-last images of any strides into dense memory with padding around them, so that a
 /// window can slide with no test for the edge.
 class PaddedImage {
  public:
@@ -13,7 +13,7 @@ class PaddedImage {
 
   const Shape& strides() const { return strides_; }
   int64_t floats() const { return volume(shape_); }
-  void fill(const Threads& threads, float* padded, const float* image) const;
+  void fill(const Threads& threads, float* padded, const float* image, float padding) const;
 
  private:
   Shape shape_;

@@ -1,5 +1,5 @@
 #include "backends/cpu/kernel_table.h"
-#include "core/convert.h"
+#include "backends/cpu/simd/convert.h"
 #include "ops/reduce.h"
 
 namespace infer::cpu {
@@ -11,17 +11,6 @@ std::vector<DType> dtypes_of(Inputs inputs) {
   std::vector<DType> dtypes;
   for (const Value& input : inputs) dtypes.push_back(input.dtype());
   return dtypes;
-}
-
-/// Bools are common enough, as masks, to be worth loops that the compiler vectorizes.
-void to_floats(DType dtype, const std::byte* from, float* to, int64_t count) {
-  if (dtype != DType::Bool) return convert(dtype, from, DType::F32, to, count);
-  for (int64_t i = 0; i < count; ++i) to[i] = from[i] != std::byte{0} ? 1 : 0;
-}
-
-void from_floats(const float* from, DType dtype, std::byte* to, int64_t count) {
-  if (dtype != DType::Bool) return convert(DType::F32, from, dtype, to, count);
-  for (int64_t i = 0; i < count; ++i) to[i] = std::byte{from[i] != 0};
 }
 
 class ElementwiseKernel final : public Kernel {

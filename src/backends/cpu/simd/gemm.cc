@@ -10,22 +10,16 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/result-inl.h"
+#include "backends/cpu/simd/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kMostVectors = kRegisters / 8;
 constexpr int kMostRows = 8;
 
 /// Three quarters of the registers accumulate.
 constexpr int most_rows(int vectors) { return std::min(kMostRows, kRegisters * 3 / 4 / vectors); }
-
-struct Prefetcher {
-  const char* next;
-  int64_t step;
-};
 
 template <class Stored>
 void widen(const void* from, int64_t rows, int64_t step, int64_t columns, float* to) {
@@ -81,8 +75,6 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   sums.finish(result, row, product.first_column);
 }
 
-using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
-
 template <class Stored, int kVectors, int... kRow>
 constexpr auto tile_kernels(std::integer_sequence<int, kRow...>) {
   return std::array<TileKernel, sizeof...(kRow)>{multiply_tile<Stored, kRow + 1, kVectors>...};
@@ -99,33 +91,6 @@ std::span<const TileKernel> float_kernels(int64_t columns) {
     if (columns <= (kVectors - 1) * kLanes) return float_kernels<kVectors - 1>(columns);
   }
   return kTileKernels<float, kVectors>;
-}
-
-int64_t depth_of(const PanelProduct& product) {
-  int64_t depth = 0;
-  for (const Segment& segment : product.segments) depth += segment.length;
-  return depth;
-}
-
-HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const TileKernel> by_rows) {
-  // Tiles of even height: a last one of a row or two would leave the multipliers idle.
-  const int64_t tiles = ceil_div(product.rows, std::ssize(by_rows));
-  const int64_t height = product.rows / tiles;
-  const int64_t taller = product.rows % tiles;
-  Prefetcher prefetcher{static_cast<const char*>(product.panel), 0};
-  if (product.upcoming) {
-    prefetcher = {static_cast<const char*>(product.upcoming),
-                  ceil_div(product.upcoming_bytes, tiles * depth_of(product))};
-  }
-  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    const int64_t rows = height + (tile < taller ? 1 : 0);
-    if (product.is_result_cold) {
-      prefetch_result(product.result, product.first_row + row, rows, product.first_column,
-                      product.columns);
-    }
-    by_rows[rows - 1](product, row, prefetcher);
-    row += rows;
-  }
 }
 
 void multiply_panel(const PanelProduct& product) {

@@ -1,8 +1,10 @@
 // What ONNX Runtime's optimizer fuses, taken apart again for our own optimizer.
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/operators/quantization.h"
 #include "ops/checks.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/iota.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
@@ -42,20 +44,28 @@ Values skip_normalization(Importer& in) {
   return {kCenters ? plus(y, in.optional_input(3)) : y, {}, {}, sum};
 }
 
+/// The quantized form has a scale for each of its five tables from input 8 on, and then the zeros.
+template <bool kIsQuantized>
 Values embed_layer_normalization(Importer& in) {
+  const auto real = [&](Value x, int table) {
+    return kIsQuantized ? dequantize(quantized(in, x, table + 6, table + 11)) : x;
+  };
+  const auto rows = [&](int table, Value ids) {
+    return real(gather(in.input(table), ids, 0), table);
+  };
   const Value words = in.input(0);
   require_rank(words, 2);
-  const Value positions = in.optional_input(8);
-  Value sum = gather(in.input(2), words, 0) + (positions ? gather(in.input(3), positions, 0)
-                                                         : slice(in.input(3), 0, 0, words.size(1)));
-  if (const Value segments = in.optional_input(1)) sum = sum + gather(in.input(4), segments, 0);
+  const bool has_positions = !kIsQuantized && in.optional_input(8);
+  Value sum =
+      rows(2, words) + rows(3, has_positions ? in.input(8) : iota(in.graph(), words.size(1)));
+  if (const Value segments = in.optional_input(1)) sum = sum + rows(4, segments);
   Value lengths = scalar_like(words, 0);
   if (const Value mask = in.optional_input(7)) {
     require_shape(mask, words.shape(), "the mask");
     const Value counts = reduce(Reduction::Sum, cast(apply(Fn::Equal, mask, 1), DType::F32), {1});
     lengths = reshape(counts, {words.size(0)});
   }
-  return {normalized(in, sum, in.input(5), true) + in.input(6),
+  return {normalized(in, sum, real(in.input(5), 5), true) + real(in.input(6), 6),
           broadcast_to(cast(lengths, DType::I32), {words.size(0)}), sum};
 }
 
@@ -107,12 +117,13 @@ Operators microsoft_fusion_operators() {
       // ONNX Runtime put this one in the standard domain.
       {"SimplifiedLayerNormalization", 1, rms_normalization},
       {"BiasGelu", 1, biased<Fn::Gelu>, kMicrosoft},
-      {"EmbedLayerNormalization", 1, embed_layer_normalization, kMicrosoft},
+      {"EmbedLayerNormalization", 1, embed_layer_normalization<false>, kMicrosoft},
       {"FastGelu", 1, biased<Fn::GeluTanh>, kMicrosoft},
       {"FusedConv", 1, fused_conv, kMicrosoft},
       {"FusedGemm", 1, fused_gemm, kMicrosoft},
       {"FusedMatMul", 1, fused_matmul, kMicrosoft},
       {"Gelu", 1, biased<Fn::Gelu>, kMicrosoft},
+      {"QEmbedLayerNormalization", 1, embed_layer_normalization<true>, kMicrosoft},
       {"QuickGelu", 1, quick_gelu, kMicrosoft},
       {"SkipLayerNormalization", 1, skip_normalization<true>, kMicrosoft},
       {"SkipSimplifiedLayerNormalization", 1, skip_normalization<false>, kMicrosoft},

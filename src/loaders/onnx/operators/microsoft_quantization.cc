@@ -3,6 +3,7 @@
 #include "loaders/onnx/operators/quantization.h"
 #include "ops/block_matmul.h"
 #include "ops/checks.h"
+#include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/integer_product.h"
@@ -40,7 +41,10 @@ Values matmul_n_bits(Importer& in) {
   const Dim blocks = ceil_div(depth, stated_block(in));
   require_rank_at_least(left, 1);
   if (!ask_equal(left.size(-1), depth)) fail("K is ", depth, ", but the input is ", left.shape());
-  Values inputs{left, reshape(in.input(1), {columns, blocks, stated_block(in) / 8 * op.bits}),
+  Dims overhang = left.shape();
+  overhang.back() = blocks * stated_block(in) - depth;
+  Values inputs{concat({left, broadcast_to(scalar_like(left, 0), overhang)}, left.rank() - 1),
+                reshape(in.input(1), {columns, blocks, stated_block(in) / 8 * op.bits}),
                 reshape(in.input(2), {columns, blocks})};
   if (Value zeros = in.optional_input(3)) {
     if (zeros.dtype() == DType::U8) {

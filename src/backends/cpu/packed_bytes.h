@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backends/cpu/packed_matrix.h"
+#include "ops/integer_product.h"
+
+namespace infer::cpu {
+
+/// A matrix of bytes in panels of words, each of which holds four rows of one column. The last axis
+/// is the columns, and all the others together are the rows. Unsigned bytes are stored less 128.
+class PackedBytes final : public WeightForm {
+ public:
+  static constexpr int kBytesInWord = 4;
+
+  PackedBytes(const Tensor& matrix, const Threads& threads);
+
+  /// Whether the right side is one constant matrix with a zero for each column, and the left side
+  /// has one zero.
+  static bool can_serve(const IntegerProduct& op, Inputs inputs);
+
+  const Panels& panels() const { return panels_; }
+  const void* data() const { return packed_.data(); }
+  /// Of the stored bytes. They wrap, as the products' sums do.
+  std::span<const std::uint32_t> column_sums() const { return sums_.values<std::uint32_t>(); }
+  /// What was taken from each byte to store it.
+  int offset() const { return offset_; }
+
+  bool is_lossless() const override { return true; }
+  void restore(const Tensor& values) const override;
+
+ private:
+  /// Calls `visit(plain byte, stored byte, column)` for each element of a panel.
+  template <class Visit>
+  void for_each_byte(const Tensor& matrix, int64_t panel, const Visit& visit) const;
+
+  Panels panels_;
+  int offset_;
+  Tensor packed_;
+  Tensor sums_;
+};
+
+}  // namespace infer::cpu

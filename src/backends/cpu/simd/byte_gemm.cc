@@ -1,0 +1,121 @@
+#include "backends/cpu/simd/byte_gemm.h"
+
+#include <array>
+#include <utility>
+
+#define INFER_MULTIPLIES_BYTES
+#include "backends/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/byte_gemm.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/panel-inl.h"
+#include "backends/cpu/simd/words-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Widening the bytes takes registers of its own.
+constexpr int kMostRows = kRegisters == 32 ? 6 : 4;
+
+std::int32_t sum_of_row(const PanelProduct& product, int64_t row) {
+  Words sums = hn::Zero(kWords);
+  for (const auto& [offset, length] : product.segments) {
+    const auto* const bytes =
+        reinterpret_cast<const std::uint8_t*>(product.left + product.row_offsets[row] + offset);
+    for (int64_t at = 0; at < length; at += kLanes) {
+      const auto part = hn::LoadN(kUnsignedBytes, bytes + 4 * at, 4 * (length - at));
+      sums = add_products(sums, hn::BitCast(kWords, part), hn::Set(kWords, 0x01010101));
+    }
+  }
+  return hn::ReduceSum(kWords, sums);
+}
+
+template <int kRows, int kVectors>
+void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetcher) {
+  const ByteZeros& zeros = *product.result.zeros;
+  const Result& result = product.result;
+  const int64_t column = product.first_column;
+  std::array<std::int32_t, kRows> row_sums{};
+  for (int r = 0; zeros.right && r < kRows; ++r) row_sums[r] = sum_of_row(product, row + r);
+
+  Registers<kRows, kVectors> out{kRows, product.columns};
+  Words sums[kRows][kVectors];
+  INFER_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    const Words start = hn::Mul(load_words(zeros.column_sums + column + v * kLanes),
+                                hn::Set(kWords, product.accumulates ? 0 : -zeros.left));
+    INFER_UNROLL
+    for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+
+  const auto* panel = static_cast<const std::int32_t*>(product.panel);
+  auto [upcoming, upcoming_step] = prefetcher;
+  for (const auto& [offset, length] : product.segments) {
+    const float* left[kRows];
+    INFER_UNROLL
+    for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r] + offset;
+    for (int64_t k = 0; k < length; ++k, panel += kVectors * kLanes) {
+      Words right[kVectors];
+      INFER_UNROLL
+      for (int v = 0; v < kVectors; ++v) right[v] = load_words(panel + v * kLanes);
+      __builtin_prefetch(upcoming, 0, 2);
+      if (kVectors * kLanes > 32) __builtin_prefetch(upcoming + 64, 0, 2);
+      upcoming += upcoming_step;
+      INFER_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const Words factor = splat_word(left[r] + k);
+        INFER_UNROLL
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = add_products(sums[r][v], factor, right[v]);
+      }
+    }
+  }
+  prefetcher.next = upcoming;
+
+  // Until they are converted, the registers hold the bits of integers.
+  const auto bits = [](Vector x) HWY_ATTR { return hn::BitCast(kWords, x); };
+  row += product.first_row;
+  out.for_each_within(kLanes, [&](Vector& x, int r, int first, int64_t)
+                                  HWY_ATTR { x = hn::BitCast(kFloats, sums[r][first / kLanes]); });
+  if (zeros.right) {
+    out.for_each_within(kLanes, [&](Vector& x, int r, int first, int64_t) HWY_ATTR {
+      x = hn::BitCast(kFloats, hn::NegMulAdd(hn::Set(kWords, row_sums[r]),
+                                             load_words(zeros.right + column + first), bits(x)));
+    });
+  }
+  if (product.accumulates) {
+    out.combine(Tile{result.data, result.row_step, 1}.from(row, column),
+                [&](Vector a, Vector b)
+                    HWY_ATTR { return hn::BitCast(kFloats, hn::Add(bits(a), bits(b))); });
+  }
+  if (result.epilogue && zeros.yields_floats)
+    out.transform([&](Vector x) HWY_ATTR { return hn::ConvertTo(kFloats, bits(x)); });
+  out.finish(result, row, column);
+}
+
+template <int... kIndex>
+constexpr auto tile_kernels(std::integer_sequence<int, kIndex...>) {
+  return std::array<TileKernel, sizeof...(kIndex)>{
+      multiply_tile<kIndex % kMostRows + 1, kIndex / kMostRows + 1>...};
+}
+
+void multiply_byte_panel(const PanelProduct& product) {
+  static constexpr auto kKernels =
+      tile_kernels(std::make_integer_sequence<int, kMostVectors * kMostRows>());
+  const int64_t vectors = ceil_div(product.columns, kLanes);
+  multiply_tiles(product, std::span(kKernels).subspan((vectors - 1) * kMostRows, kMostRows));
+}
+
+}  // namespace
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace infer::cpu {
+
+INFER_DISPATCH(void, multiply_byte_panel, (const PanelProduct& product), (product))
+
+}  // namespace infer::cpu
+#endif

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backends/cpu/simd/gemm.h"
+
+namespace infer::cpu {
+
+/// What turns sums of bytes times bytes into sums of (left - zero) times (right - zero).
+struct ByteZeros {
+  std::int32_t left;
+  /// For each column, the sum of its bytes less their zero. Readable to a whole number of vectors.
+  const std::int32_t* column_sums;
+  const std::int32_t* right;  ///< Likewise for each column. Null if all are 0.
+  bool yields_floats;         ///< Or else the result's elements are int32.
+};
+
+/// As `multiply_panel`, with four bytes of depth in the place of each float: unsigned ones on the
+/// left, and signed ones in the panel. The product that has an epilogue completes the sums.
+void multiply_byte_panel(const PanelProduct& product);
+
+}  // namespace infer::cpu

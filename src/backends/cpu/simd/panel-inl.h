@@ -1,0 +1,55 @@
+// How the product with a panel is cut into tiles of registers, whatever its elements are.
+#if defined(INFER_SIMD_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFER_SIMD_PANEL_INL_H
+#undef INFER_SIMD_PANEL_INL_H
+#else
+#define INFER_SIMD_PANEL_INL_H
+#endif
+
+#include "backends/cpu/simd/gemm.h"
+#include "backends/cpu/simd/result-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infer::cpu::HWY_NAMESPACE {
+
+inline constexpr int kMostVectors = kRegisters / 8;
+
+struct Prefetcher {
+  const char* next;
+  int64_t step;
+};
+
+using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
+
+HWY_INLINE int64_t depth_of(const PanelProduct& product) {
+  int64_t depth = 0;
+  for (const Segment& segment : product.segments) depth += segment.length;
+  return depth;
+}
+
+/// `by_rows` has a kernel for each number of rows, from one up.
+HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const TileKernel> by_rows) {
+  // Tiles of even height: a last one of a row or two would leave the multipliers idle.
+  const int64_t tiles = ceil_div(product.rows, std::ssize(by_rows));
+  const int64_t height = product.rows / tiles;
+  const int64_t taller = product.rows % tiles;
+  Prefetcher prefetcher{static_cast<const char*>(product.panel), 0};
+  if (product.upcoming) {
+    prefetcher = {static_cast<const char*>(product.upcoming),
+                  ceil_div(product.upcoming_bytes, tiles * depth_of(product))};
+  }
+  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+    const int64_t rows = height + (tile < taller ? 1 : 0);
+    if (product.is_result_cold) {
+      prefetch_result(product.result, product.first_row + row, rows, product.first_column,
+                      product.columns);
+    }
+    by_rows[rows - 1](product, row, prefetcher);
+    row += rows;
+  }
+}
+
+}  // namespace infer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
