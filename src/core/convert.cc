@@ -2,30 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 
 #include "core/checked.h"
 #include "core/half_floats.h"
 #include "core/minifloat.h"
+#include "core/number_as.h"
 
 namespace infer {
 namespace {
 
 using std::int16_t, std::int32_t, std::int8_t;
 using std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
-
-template <class To, class From>
-To number_as(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
-                !std::is_same_v<To, bool>) {
-    using Limits = std::numeric_limits<To>;
-    if (std::isnan(value)) return 0;
-    if (value >= static_cast<From>(Limits::max())) return Limits::max();
-    if (value <= static_cast<From>(Limits::min())) return Limits::min();
-  }
-  return static_cast<To>(value);
-}
 
 /// Calls `work(T{})`, where `T` is what one element is stored as.
 template <class Work>

@@ -50,11 +50,4 @@ constexpr bool keeps_bools(Fn fn) {
          (fn >= Fn::Equal && fn <= Fn::Xor);
 }
 
-/// Applies a function to `count` neighbouring elements. The result may not overlap an operand.
-using FunctionLoop = void (*)(void* result, const void* a, const void* b, const void* c,
-                              std::int64_t count);
-
-/// The loop for a last operand of this type. Only the usual integers, bool and float64 have loops.
-FunctionLoop loop_of(Fn fn, DType dtype);
-
 }  // namespace infer

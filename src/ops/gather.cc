@@ -27,6 +27,10 @@ void Gather::evaluate(const Evaluation& call) const {
   }
 }
 
+void fail_on_index(int64_t index, int64_t length) {
+  fail("the index ", index, " is out of range for an axis of size ", length);
+}
+
 Value as_indices(Value indices) {
   if (!is_integer(indices.dtype())) fail("indices must be integers, not ", indices.dtype());
   return cast(indices, DType::I64);

@@ -16,12 +16,14 @@ struct Gather {
   int axis;
 };
 
+[[noreturn]] void fail_on_index(int64_t index, int64_t length);
+
 /// A negative index counts from the end, and one that is out of range is an error.
 inline int64_t checked_index(int64_t index, int64_t length) {
-  if (index < -length || index >= length) {
-    fail("the index ", index, " is out of range for an axis of size ", length);
-  }
-  return index < 0 ? index + length : index;
+  if (static_cast<size_t>(index) < static_cast<size_t>(length)) [[likely]]
+    return index;
+  if (index < -length || index >= length) fail_on_index(index, length);
+  return index + length;
 }
 
 /// Integers of any type, as int64.

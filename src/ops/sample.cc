@@ -25,8 +25,9 @@ struct Extent {
   int64_t stride;
 };
 
-template <int kChannels, class T, class Combine>
-void blend_some(T* pixel, const T* image, Taps<T> rows, Taps<T> columns, T start, Combine combine) {
+template <int kChannels, class T, class List, class Combine>
+void blend_some(T* pixel, const T* image, const List& rows, const List& columns, T start,
+                Combine combine) {
   std::array<T, kChannels> totals;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   totals.fill(start);
   for (const Tap<T>& row : rows) {
@@ -37,13 +38,14 @@ void blend_some(T* pixel, const T* image, Taps<T> rows, Taps<T> columns, T start
       for (int c = 0; c < kChannels; ++c) totals[c] = combine(totals[c], weight * source[c]);
     }
   }
-  std::ranges::copy(totals, pixel);
+#pragma GCC unroll 32
+  for (int c = 0; c < kChannels; ++c) pixel[c] = totals[c];
 }
 
 /// Combines the weighted pixels where the rows cross the columns, as many channels at a time as
 /// fit in registers.
-template <class T, class Combine = std::plus<T>>
-void blend(std::span<T> pixel, const T* image, Taps<T> rows, Taps<T> columns, T start = 0,
+template <class T, class List, class Combine = std::plus<T>>
+void blend(std::span<T> pixel, const T* image, const List& rows, const List& columns, T start = 0,
            Combine combine = {}) {
   size_t done = 0;
   const auto take = [&]<int kChannels>() {
@@ -72,6 +74,16 @@ T cubic_weight(T distance) {
                        : kA * (((distance - 5) * distance + 8) * distance - 4);
 }
 
+template <class T>
+T in_pixels(Sample::Scale scale, T coordinate, Extent axis) {
+  const auto length = static_cast<T>(axis.length);
+  switch (scale) {
+    case Sample::Scale::Edges: return ((coordinate + 1) * length - 1) / 2;
+    case Sample::Scale::Centres: return length > 1 ? (coordinate + 1) / 2 * (length - 1) : 0;
+    default: return coordinate;
+  }
+}
+
 /// Lists the taps of one coordinate, and returns the end of the list.
 template <class T>
 Tap<T>* list_taps(const Sample& op, T coordinate, Extent axis, Tap<T>* next) {
@@ -80,10 +92,7 @@ Tap<T>* list_taps(const Sample& op, T coordinate, Extent axis, Tap<T>* next) {
     *next = {0, coordinate};
     return next + 1;
   }
-  const auto length = static_cast<T>(axis.length);
-  if (op.scale == Scale::Edges) coordinate = ((coordinate + 1) * length - 1) / 2;
-  if (op.scale == Scale::Centres) coordinate = length > 1 ? (coordinate + 1) / 2 * (length - 1) : 0;
-  coordinate = std::clamp<T>(coordinate, -0x1p60, 0x1p60);
+  coordinate = std::clamp<T>(in_pixels(op.scale, coordinate, axis), -0x1p60, 0x1p60);
   auto below = static_cast<int64_t>(coordinate);
   below -= coordinate < static_cast<T>(below) ? 1 : 0;
   const T fraction = coordinate - static_cast<T>(below);
@@ -126,7 +135,25 @@ void sample_point(const Sample& op, std::span<const Extent> axes, const T* image
     row_count *= count;
   }
   const Tap<T>* const end = list_taps(op, point[0], axes[0], columns.data());
-  blend<T>(pixel, image, {rows.data(), row_count}, {columns.data(), end});
+  blend(pixel, image, Taps<T>(rows.data(), row_count), Taps<T>(columns.data(), end));
+}
+
+/// The usual case, with no lists to build. Returns false if the point is not among four pixels.
+template <class T>
+bool sample_inside_plane(const Sample& op, std::span<const Extent> axes, const T* image,
+                         const T* point, std::span<T> pixel) {
+  if (op.method != Sample::Method::Linear || axes.size() != 2) return false;
+  const T x = in_pixels(op.scale, point[0], axes[0]);
+  const T y = in_pixels(op.scale, point[1], axes[1]);
+  if (!(x >= 0 && y >= 0 && x < T(axes[0].length - 1) && y < T(axes[1].length - 1))) return false;
+  const auto pair_around = [](T at, int64_t stride) {
+    const auto below = static_cast<int64_t>(at);
+    const T fraction = at - static_cast<T>(below);
+    return std::array<Tap<T>, 2>{
+        {{below * stride, 1 - fraction}, {(below + 1) * stride, fraction}}};
+  };
+  blend(pixel, image, pair_around(y, axes[1].stride), pair_around(x, axes[0].stride));
+  return true;
 }
 
 /// One axis of a region, divided into bins.
@@ -233,8 +260,11 @@ void Sample::evaluate(const Evaluation& call, const ForRanges& for_ranges) const
       for (int64_t item = first; item < last;) {
         const T* const image = first_element<T>(images) + item / points * (images.size() / batch);
         for (const int64_t end = std::min(last, round_up(item + 1, points)); item < end; ++item) {
-          sample_point<T>(*this, axes, image, first_element<T>(call.inputs[1]) + item * axes.size(),
-                          std::span(first_element<T>(call.outputs[0]) + item * channels, channels));
+          const T* const point = first_element<T>(call.inputs[1]) + item * axes.size();
+          const std::span<T> pixel(first_element<T>(call.outputs[0]) + item * channels, channels);
+          if (!sample_inside_plane<T>(*this, axes, image, point, pixel)) {
+            sample_point<T>(*this, axes, image, point, pixel);
+          }
         }
       }
     });

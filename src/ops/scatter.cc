@@ -63,6 +63,11 @@ class Picks {
     if (steps[0] == 1 && steps[1] == 0 && steps[2] == 1) {
       return visit_dense(data + checked_index(*indices, length) * stride, partners, count, visit);
     }
+    if (steps[0] == 0 && steps[1] == 1 && steps[2] == 1 && stride == 1) {
+      for (int64_t i = 0; i < count; ++i)
+        visit(data[checked_index(indices[i], length)], partners[i]);
+      return;
+    }
     for (int64_t i = 0; i < count; ++i) {
       visit(data[i * steps[0] + checked_index(indices[i * steps[1]], length) * stride],
             partners[i * steps[2]]);

@@ -1,9 +1,12 @@
 #include "ops/top_k.h"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 
 #include "ops/checks.h"
 #include "ops/combine.h"
+#include "ops/scatter.h"
 
 namespace infer {
 namespace {
@@ -22,8 +25,7 @@ auto sort_key(T x) {
   }
 }
 
-/// Finds the best few of a line. It keeps a short list of those that beat the worst kept so far,
-/// and prunes the list when it is full, so most elements cost one comparison.
+/// Finds the best few of a line, in order.
 template <class T>
 class Selection {
  public:
@@ -37,23 +39,48 @@ class Selection {
         list_(std::min(length, 2 * count + 8)) {}
 
   std::span<const Entry> best(const T* line, int64_t step) {
-    int64_t at = 0;
-    for (; at < std::ssize(list_); ++at) list_[at] = {sort_key(line[at * step]) ^ flip_, at};
-    for (auto end = list_.end(); end != list_.begin() + count_;) {
-      std::nth_element(list_.begin(), list_.begin() + count_ - 1, end);
-      const Key worst = list_[count_ - 1].first;
-      const T bound = line[list_[count_ - 1].second * step];
-      for (end = list_.begin() + count_; at < length_ && end != list_.end(); ++at) {
-        const T x = line[at * step];
-        if (flip_ ? x <= bound : x >= bound) continue;
-        if (const Key key = sort_key(x) ^ flip_; key < worst) *end++ = {key, at};
-      }
-    }
-    std::sort(list_.begin(), list_.begin() + count_);
+    constexpr int64_t kMostInserted = 8;
+    count_ <= kMostInserted ? insert(line, step) : collect_and_prune(line, step);
     return std::span(list_).first(count_);
   }
 
  private:
+  Key key_of(T x) const { return sort_key(x) ^ flip_; }
+
+  /// The first position from `at` on that may beat `bound`. Most elements get no further than this.
+  int64_t next_contender(const T* line, int64_t step, int64_t at, T bound) const {
+    while (at < length_ && (flip_ ? line[at * step] <= bound : line[at * step] >= bound)) ++at;
+    return at;
+  }
+
+  void insert(const T* line, int64_t step) {
+    Entry* const list = list_.data();
+    for (int64_t at = 0; at < length_; ++at) {
+      if (at >= count_) at = next_contender(line, step, at, line[list[count_ - 1].second * step]);
+      if (at == length_) break;
+      const Key key = key_of(line[at * step]);
+      int64_t place = std::min(at, count_);
+      for (; place > 0 && key < list[place - 1].first; --place) list[place] = list[place - 1];
+      list[place] = {key, at};
+    }
+  }
+
+  /// Lists what beats the worst kept so far, and prunes the list whenever it is full.
+  void collect_and_prune(const T* line, int64_t step) {
+    int64_t at = 0;
+    for (; at < std::ssize(list_); ++at) list_[at] = {key_of(line[at * step]), at};
+    const auto kept = list_.begin() + count_;
+    for (auto end = list_.end(); end != kept;) {
+      std::nth_element(list_.begin(), kept - 1, end);
+      const T bound = line[kept[-1].second * step];
+      for (end = kept; end != list_.end() && (at = next_contender(line, step, at, bound)) < length_;
+           ++at) {
+        *end++ = {key_of(line[at * step]), at};
+      }
+    }
+    std::sort(list_.begin(), kept);
+  }
+
   int64_t count_;
   int64_t length_;
   Key flip_;
@@ -66,22 +93,43 @@ bool beats(T x, T best) {
   return !(kLargest ? x <= best : x >= best) & !std::isnan(best);
 }
 
+/// NaN if any element is. It keeps several running results, so that it vectorizes.
+template <bool kLargest, class T>
+T extreme_of(std::span<const T> block) {
+  constexpr size_t kLanes = 8;
+  const auto better = [](T a, T b) { return (kLargest ? a > b : a < b) ? a : b; };
+  std::array<T, kLanes> bests;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<int, kLanes> nans{};
+  bests.fill(block[0]);
+  const auto take = [&](size_t lane, T x) {
+    bests[lane] = better(x, bests[lane]);
+    nans[lane] |= std::isnan(x) ? -1 : 0;
+  };
+  for (; block.size() >= kLanes; block = block.subspan(kLanes)) {
+#pragma GCC unroll 1
+    for (size_t lane = 0; lane < kLanes; ++lane) take(lane, block[lane]);
+  }
+  for (size_t lane = 0; lane < block.size(); ++lane) take(lane, block[lane]);
+  if (std::reduce(nans.begin(), nans.end()) != 0) return std::numeric_limits<T>::quiet_NaN();
+  return std::reduce(bests.begin(), bests.end(), bests[0], better);
+}
+
+/// Finds the best block first, and then the place in it.
 template <bool kLargest, class T>
 int64_t extreme_of_row(const T* row, int64_t length) {
-  // A block is looked at closely only if something in it is better, which soon becomes rare.
-  constexpr int64_t kBlock = 32;
+  constexpr int64_t kBlock = 256;
   int64_t winner = 0;
   T best = row[0];
   for (int64_t start = 0; start < length; start += kBlock) {
-    const int64_t end = std::min(length, start + kBlock);
-    int better = 0;
-    for (int64_t at = start; at < end; ++at) better += beats<kLargest>(row[at], best) ? 1 : 0;
-    if (better == 0) continue;
-    for (int64_t at = start; at < end; ++at) {
-      if (beats<kLargest>(row[at], best)) best = row[winner = at];
-    }
+    const T x = extreme_of<kLargest>(std::span(row + start, std::min(kBlock, length - start)));
+    if (beats<kLargest>(x, best)) std::tie(best, winner) = std::pair(x, start);
   }
-  return winner;
+  const auto is_best = [=](T x) { return !(kLargest ? x < best : x > best); };
+  const auto is_nan = [](T x) { return std::isnan(x); };
+  const T* const last = row + length - 1;
+  return (std::isnan(best) ? std::find_if(row + winner, last, is_nan)
+                           : std::find_if(row + winner, last, is_best)) -
+         row;
 }
 
 /// `Index` is as wide as `T` where it can be, since vectors then hold as many of each.
@@ -163,6 +211,10 @@ void ArgExtreme::evaluate(const Evaluation& call, const ForRanges& for_ranges) c
 
 Values top_k(Value x, int axis, Dim count, bool largest) {
   const TopK op{normalize_axis(axis, x.rank()), count, largest};
+  if (count == 1 && largest) {
+    const Value index = arg_max(x, axis);
+    return {gather_elements(x, index, axis), index};
+  }
   const Values best = x.graph().wire(op, Values{as_machine_type(x)});
   return {cast(best[0], x.dtype()), best[1]};
 }

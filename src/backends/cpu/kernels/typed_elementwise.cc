@@ -1,14 +1,13 @@
 #include "backends/cpu/kernel_table.h"
-#include "core/convert.h"
+#include "backends/cpu/simd/loops.h"
 
 namespace infer::cpu {
 namespace {
 
 constexpr int64_t kChunkBytes = 4096;
 
-/// One instruction of an expression. Without a loop, it is a cast.
 struct Instruction {
-  FunctionLoop loop;
+  Loop loop;
   std::array<int, 3> operands;
 };
 
@@ -22,15 +21,13 @@ struct Program {
     for (const Value& input : site.inputs) program.dtypes.push_back(input.dtype());
     for (const auto& [op, operands] : expression->code) {
       const DType from = program.dtypes[operands.back()];
-      Instruction instruction{op.cast_to ? nullptr : loop_of(op.fn, from), {}};
-      if (!op.cast_to && !instruction.loop) return std::nullopt;
+      Instruction instruction{loop_of(op, from), {}};
+      if (!instruction.loop) return std::nullopt;
       std::ranges::copy(operands, instruction.operands.begin());
       program.code.push_back(instruction);
       program.dtypes.push_back(op.result_type(from));
     }
-    const auto is_minifloat = [](DType dtype) { return is_float(dtype) && dtype < DType::F32; };
-    const auto fits = [&](DType dtype) { return is_plain(dtype) && !is_minifloat(dtype); };
-    return std::ranges::all_of(program.dtypes, fits) ? std::optional(program) : std::nullopt;
+    return program;
   }
 
   int64_t size(size_t number) const { return static_cast<int64_t>(size_of(dtypes[number])); }
@@ -95,22 +92,19 @@ class TypedElementwiseKernel final : public Kernel {
       for (const RowWalk& walk : walks) {
         std::byte* const input = pointer(frame.inputs[number]);
         const bool is_uniform = walk.rows() == 1 && walk.step(0) == 0;
-        if (walk.rows() == 1 && walk.step(0) == 1) {
-          registers[number] = input + start * program_.size(number);
+        const int64_t column = start % walk.row_length();
+        if (walk.step(0) == 1 && column + count <= walk.row_length()) {
+          const int64_t row = walk.rows() == 1 ? 0 : walk.offsets(start / walk.row_length())[0];
+          registers[number] = input + (row + column) * program_.size(number);
         } else if (!is_uniform || start == first) {
+          registers[number] = storage[number].data();
           collect(walk, program_.dtypes[number], input, start, count, registers[number]);
         }
         ++number;
       }
       registers[result] = pointer(frame.outputs[0]) + start * program_.size(result);
       for (const auto& [loop, from] : program_.code) {
-        if (loop) {
-          loop(registers[number], registers[from[0]], registers[from[1]], registers[from[2]],
-               count);
-        } else {
-          convert(program_.dtypes[from[0]], registers[from[0]], program_.dtypes[number],
-                  registers[number], count);
-        }
+        loop(registers[number], registers[from[0]], registers[from[1]], registers[from[2]], count);
         ++number;
       }
     }
