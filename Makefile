@@ -1,11 +1,15 @@
 # make          build $(BUILD)/bin/infer
 # make run      read a handwritten digit with the demo model
+# make python   build the Python module, in $(BUILD)/python
 # make test     build and run the tests
+# make test-models   fetch and export real models, and compare with ONNX Runtime
 # make lint     check formatting, and run the linters
 # make format   format the C++ and the Python
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
+EXPORTERS ?= build-suite/export
+ZOO ?= build-suite/zoo
 ON_PATH := $(shell for name in micromamba mamba conda; do command -v $$name || true; done)
 CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 
@@ -14,7 +18,7 @@ INSTALLED := .env/.installed
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
 CXX_FILES = $(shell find src tests -name '*.h' -o -name '*.cc')
 
-.PHONY: all run test lint format clean
+.PHONY: all run python test test-models lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -25,9 +29,17 @@ run: all
 	@printf '\nThis is models/digit.npy:\n\n' && cat models/digit.txt && echo
 	$(BUILD)/bin/infer run models/digits.onnx --input models/digit.npy
 
+python: $(BUILD)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer_python
+
 test: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-models: python $(EXPORTERS)/.installed
+	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)
+	$(IN_ENV) INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench \
+	  python -B -m pytest -q -p no:cacheprovider tests/models
 
 # The environment's g++ searches its include folder unasked, so clang-tidy has to be told.
 lint: $(BUILD)/build.ninja
@@ -51,6 +63,11 @@ $(BUILD)/build.ninja: $(INSTALLED)
 	$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
 	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+$(EXPORTERS)/.installed: models/requirements.txt | $(INSTALLED)
+	$(IN_ENV) python -m venv $(EXPORTERS)
+	$(EXPORTERS)/bin/pip install --quiet --requirement $<
+	@touch $@
 
 $(INSTALLED): environment.yml
 	$(if $(CONDA),,$(error infer installs its compiler and libraries with micromamba, mamba or \

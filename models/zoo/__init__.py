@@ -1,0 +1,1 @@
+"""Recipes for the models of `build_zoo.py`."""
