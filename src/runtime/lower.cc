@@ -183,8 +183,8 @@ class Lowering {
     if (!value.constant()) {
       const auto& [number, layout] = operands_.at(value);
       Slot& slot = plan_.slots[number];
-      if (slot.kind == Kind::Arena && layout.is_contiguous() &&
-          product(slot.shape) == product(layout.shape) &&
+      const bool is_free = slot.kind == Kind::Arena || (slot.kind == Kind::Fresh && slot.index < 0);
+      if (is_free && layout.is_contiguous() && product(slot.shape) == product(layout.shape) &&
           slot_stages_.at(number) == plan_.stages.size() - 1) {
         slot.kind = Kind::Fresh;
         slot.index = index;

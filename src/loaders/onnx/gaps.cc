@@ -43,6 +43,7 @@ std::optional<std::string> version_gap(const NodeDef& node) {
   if (node.opset == 0) return cat("the model imports no opset for ", full_name(node));
   for (const auto& [domain, oldest, newest] : kKnownVersions) {
     if (node.domain != domain || (oldest <= node.opset && node.opset <= newest)) continue;
+    if (node.opset < oldest && is_same_in_opset(node, oldest)) continue;
     return cat(domain, domain.empty() ? "" : " ", "opset ", node.opset, " is not supported, only ",
                oldest, " to ", newest);
   }

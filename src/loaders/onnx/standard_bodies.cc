@@ -177,6 +177,11 @@ Values lower_standard_body(Importer& in) {
   return outputs;
 }
 
+bool is_same_in_opset(const NodeDef& node, int opset) {
+  const pb::OpSchema* const schema = schema_of(node);
+  return schema && schema == pb::OpSchemaRegistry::Schema(node.type, opset, node.domain);
+}
+
 std::vector<std::pair<std::string, std::string>> operators_with_standard_bodies() {
   std::vector<std::pair<std::string, std::string>> names;
   for (const pb::OpSchema& schema : pb::OpSchemaRegistry::get_all_schemas()) {

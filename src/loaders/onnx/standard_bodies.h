@@ -9,6 +9,9 @@ namespace infer::onnx {
 bool has_standard_body(const NodeDef& node);
 Values lower_standard_body(Importer& in);
 
+/// Whether ONNX defines the node's operator in another opset just as in the node's own.
+bool is_same_in_opset(const NodeDef& node, int opset);
+
 /// The domain and name of each operator whose newest version has such a body.
 std::vector<std::pair<std::string, std::string>> operators_with_standard_bodies();
 

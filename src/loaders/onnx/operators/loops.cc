@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "loaders/onnx/operator_table.h"
+#include "loaders/onnx/program.h"
 #include "ops/checks.h"
 #include "ops/concat.h"
 #include "ops/elementwise.h"
@@ -35,30 +36,79 @@ std::vector<TensorType> stacked_types(const Subgraph& body, size_t carried) {
   return types;
 }
 
+std::vector<const NodeDef*> readers_of(std::string_view name, const Subgraph& body) {
+  std::vector<const NodeDef*> readers;
+  for (const NodeDef& node : body.definition->nodes) {
+    auto reads = std::ranges::count(node.inputs, name);
+    for (const auto& [key, attribute] : node.attributes) {
+      if (const auto* inner = std::get_if<std::shared_ptr<GraphDef>>(&attribute))
+        reads += std::ranges::count(body.program->captures(**inner), name);
+    }
+    readers.insert(readers.end(), reads, &node);
+  }
+  return readers;
+}
+
+/// Whether all that a Loop's body does with one of its carried values is to append items to it.
+bool only_appends(const Subgraph& body, size_t carried) {
+  const GraphDef& graph = *body.definition;
+  if (carried + 1 >= graph.inputs.size()) return false;
+  for (std::string_view name = graph.inputs[carried + 1].name; !name.empty();) {
+    const std::vector<const NodeDef*> readers = readers_of(name, body);
+    if (readers.size() + std::ranges::count(graph.outputs, name, &Port::name) != 1) return false;
+    if (readers.empty()) return graph.outputs[carried].name == name;
+    const NodeDef& node = *readers[0];
+    const bool keeps_items =
+        node.type == "Identity" || (node.type == "SequenceInsert" && node.inputs.size() == 2);
+    if (!keeps_items || !node.domain.empty() || node.outputs.size() != 1 || node.inputs.empty() ||
+        node.inputs[0] != name)
+      return false;
+    name = node.outputs[0];
+  }
+  return false;
+}
+
 Values loop_(Importer& in) {
   const Subgraph body = in.subgraph("body");
   const Value trips = in.optional_input(0);
   const Value condition = in.optional_input(1);
-  Values carried{condition ? condition : in.constant(Tensor::scalar(true))};
-  for (int index = 2; index < in.input_count(); ++index) carried.push_back(in.input(index));
+  LoopSpec spec{
+      .trips = trips ? cast(reshape(trips, {}), DType::I64) : scalar(in.graph(), INT64_MAX),
+      .carried = {condition ? condition : in.constant(Tensor::scalar(true))},
+      .invariants = in.captures(body),
+      .is_conditional = true,
+      .stream = in.identity()};
+  for (int index = 2; index < in.input_count(); ++index) spec.carried.push_back(in.input(index));
+  spec.stacked = stacked_types(body, spec.carried.size());
+
+  // Carrying a list that only grows would copy it on every turn. Instead each turn starts with an
+  // empty one, and what it appends is stacked.
+  std::vector<size_t> lists;
+  Values heads;
+  for (size_t index = 1; index < spec.carried.size(); ++index) {
+    if (spec.carried[index].dtype() != DType::Sequence || !only_appends(body, index)) continue;
+    lists.push_back(index);
+    heads.push_back(std::exchange(spec.carried[index], none(in.graph())));
+    spec.stacked.push_back({DType::Sequence, {}});
+  }
   // Some exporters declare the turn's number as a vector of one element, and rely on that.
   const std::vector<Port>& ports = body.definition->inputs;
   const size_t number_rank = !ports.empty() && ports[0].shape ? ports[0].shape->size() : 0;
+  spec.body = [body, lists, number_rank](const Turn& turn) {
+    Graph& graph = turn.number.graph();
+    Values arguments = joined(Values{reshape(turn.number, Dims(number_rank, 1))}, turn.carried);
+    for (const size_t list : lists) arguments[list + 1] = pack(graph, {});
+    Values results = body.wire(graph, arguments, turn.invariants);
+    for (const size_t list : lists) results.push_back(std::exchange(results[list], none(graph)));
+    return results;
+  };
 
-  const Values results = loop({
-      .trips = trips ? cast(reshape(trips, {}), DType::I64) : scalar(in.graph(), INT64_MAX),
-      .carried = carried,
-      .invariants = in.captures(body),
-      .is_conditional = true,
-      .stacked = stacked_types(body, carried.size()),
-      .stream = in.identity(),
-      .body =
-          [body, number_rank](const Turn& turn) {
-            const Value number = reshape(turn.number, Dims(number_rank, 1));
-            return body.wire(number.graph(), joined({&number, 1}, turn.carried), turn.invariants);
-          },
-  });
-  return {results.begin() + 1, results.end()};
+  Values results = loop(spec);
+  const size_t outputs = results.size() - lists.size();
+  for (size_t index = 0; index < lists.size(); ++index) {
+    results[lists[index]] = concat({heads[index], merge_axes_from(results[outputs + index], 0)}, 0);
+  }
+  return joined(Inputs(results).subspan(1, outputs - 1), {});
 }
 
 /// The size that all the values have on their first axis.

@@ -237,7 +237,12 @@ Values tf_idf_vectorizer(Importer& in) {
   if (mode == Mode::Idf) counts = apply(Fn::Min, counts, 1);
   const Floats weights = in.find<Floats>("weights").value_or(Floats());
   if (mode == Mode::Tf || weights.empty()) return {counts};
-  return {counts * slice(in.vector(weights), 0, 0, counts.size(-1))};
+  const Ints columns = in.get<Ints>("ngram_indexes");
+  if (weights.size() != columns.size()) fail("its weights and its ngram_indexes differ in number");
+  const Tensor by_column = Tensor::zeros(DType::F32, {op.pool->columns()});
+  for (size_t index = 0; index < columns.size(); ++index)
+    by_column.mutable_values<float>()[columns[index]] = weights[index];
+  return {counts * in.constant(by_column)};
 }
 
 }  // namespace
