@@ -145,7 +145,8 @@ def mobilevit() -> Example:
         neck_hidden_sizes=[8, 8, 16, 16, 24, 32, 64],
         initializer_range=0.2,
     )
-    return transformer(config, [{"pixel_values": normal(1, 3, 128, 128)}])
+    net, feeds = transformer(config, [{"pixel_values": normal(1, 3, 128, 128)}])
+    return settled(net, 128), feeds
 
 
 @architecture
