@@ -156,8 +156,9 @@ nb::object array_from(const Tensor& tensor, bool is_writable) {
 }
 
 nb::str text_from(std::string_view bytes) {
+  const auto size = static_cast<Py_ssize_t>(bytes.size());
   return nb::steal<nb::str>(
-      own(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape")).release());
+      own(PyUnicode_DecodeUTF8(std::data(bytes), size, "surrogateescape")).release());
 }
 
 std::string bytes_from(nb::handle text) {

@@ -13,7 +13,7 @@
 namespace infer::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 
 /// Converts each value of a dict. What goes wrong is reported under the value's name.
 template <class Convert>

@@ -10,7 +10,7 @@
 namespace infer::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 
 nb::object attribute_value(const CustomAttribute& attribute) {
   const auto convert = []<class T>(const T& value) {

@@ -11,7 +11,7 @@
 namespace infer::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 using std::filesystem::path;
 
 Model load(nb::handle source, std::string device, int threads, bool optimize, size_t memory_limit,

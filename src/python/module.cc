@@ -32,11 +32,7 @@ void bind_errors(nb::module_& module) {
   });
 }
 
-}  // namespace
-}  // namespace infer::python
-
-NB_MODULE(infer, module) {
-  using namespace infer::python;
+void bind_all(nb::module_& module) {
   module.doc() = "Runs ONNX models, with NumPy arrays in and out.";
   // A model holds its custom operators, whose globals often hold the model. That is no bug.
   nb::set_leak_warnings(false);
@@ -47,3 +43,8 @@ NB_MODULE(infer, module) {
   bind_model(module);
   bind_context(module);
 }
+
+}  // namespace
+}  // namespace infer::python
+
+NB_MODULE(infer, module) { infer::python::bind_all(module); }

@@ -12,7 +12,7 @@
 namespace infer::python {
 namespace {
 
-using namespace nb::literals;
+using nb::literals::operator""_a;
 
 /// A size, a name, or None.
 using Axis = std::optional<std::variant<std::int64_t, std::string>>;
