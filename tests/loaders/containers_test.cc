@@ -22,6 +22,15 @@ TEST(Sequences, VanishWhenTheirItemsAreKnown) {
   EXPECT_THAT(inspect(model, inputs).steps, ElementsAre(testing::Field(&StepReport::op, "Concat")));
 }
 
+TEST(Sequences, DropTheAxisAsPyTorchsUnbindExpects) {
+  const Tensor rows = run_text(
+      "g (float[?, 2] x) => (seq(float[]) y) <int64 one = {1}> { y = SplitToSequence<keepdims = "
+      "0>(x, one) }",
+      {{"x", row({1, 2, 3, 4}).reshaped({2, 2})}});
+  EXPECT_EQ(float_items(rows), (Rows{{1, 2}, {3, 4}}));
+  EXPECT_THAT(rows.items()[1].shape(), ElementsAre(2));
+}
+
 TEST(Sequences, GiveItemsOfAnyShapeAtPositionsFromData) {
   Context context(model_from_text(
       "g (seq(float[]) s, int64 i) => (float[] y) { x = SequenceAt(s, i)  y = Neg(x) }"));

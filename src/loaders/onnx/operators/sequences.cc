@@ -40,9 +40,12 @@ Values split_to_sequence_(Importer& in) {
   const Value x = in.input(0);
   const int axis = in.axis("axis", 0);
   const Value split = in.optional_input(1);
-  if (!split) return {in.flag("keepdims", true) ? split_to_sequence(x, axis, 1) : unstack(x, axis)};
-  const Dims lengths = measure(split);
-  if (split.rank() == 0) return {split_to_sequence(x, axis, lengths[0])};
+  const Dims lengths = split ? measure(split) : Dims{1};
+  if (!split || split.rank() == 0) {
+    // The specification ignores "keepdims" if a length is given, but PyTorch's `unbind` gives both.
+    const bool drops_axis = !in.flag("keepdims", true) && lengths[0] == 1;
+    return {drops_axis ? unstack(x, axis) : split_to_sequence(x, axis, lengths[0])};
+  }
   Values pieces;
   Dim start = 0;
   for (const Dim& length : lengths) {
