@@ -54,7 +54,8 @@ Values broadcast_together(Inputs inputs) {
 template <class T, class Function>
 Value map_elements(const Values& inputs, Function function) {
   if constexpr (std::is_same_v<T, std::string>) std::ranges::for_each(inputs, require_strings);
-  const auto element = [function](std::span<const Tensor> tensors, int64_t at) {
+  const auto element = [function = std::move(function)](std::span<const Tensor> tensors,
+                                                        int64_t at) {
     const auto operand = [&](int index) -> const T& {
       return static_cast<const T*>(tensors[index].data())[at];
     };
