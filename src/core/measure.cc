@@ -42,6 +42,44 @@ bool is_cheap(Value value) {
   return true;
 }
 
+enum class Likeness : std::uint8_t { Different, Similar, Same };
+
+/// Two values are similar if the last few steps that compute them are the same.
+Likeness compare(Value a, Value b) {
+  constexpr size_t kStepsOfSimilar = 4;
+  constexpr size_t kMostSteps = 64;
+  std::vector<std::pair<Value, Value>> pairs{{a, b}};
+  for (size_t step = 0; step < pairs.size(); ++step) {
+    const auto [x, y] = pairs[step];
+    const Node& one = x.node();
+    const Node& other = y.node();
+    if (x == y) continue;
+    if (step >= kMostSteps || one.op != other.op || one.op.is_impure() || x.slot() != y.slot() ||
+        x.constant() != y.constant() || one.inputs.size() != other.inputs.size()) {
+      return step < kStepsOfSimilar ? Likeness::Different : Likeness::Similar;
+    }
+    for (size_t i = 0; i < one.inputs.size(); ++i)
+      pairs.emplace_back(one.inputs[i], other.inputs[i]);
+  }
+  return Likeness::Same;
+}
+
+/// The symbols of an earlier measurement. Exporters repeat a computation for each of its uses,
+/// which can then share a stage; and what one layer has measured is a good guess for the next.
+std::optional<Dims> measured_before(Value integers, int64_t count, Likeness least) {
+  for (const Node* root : integers.graph().roots()) {
+    const auto* earlier = root->op.as<Measure>();
+    if (!earlier || root->inputs[0].shape() != integers.shape()) continue;
+    if (compare(root->inputs[0], integers) < least) continue;
+    Dims symbols;
+    for (int i = 0; i < count; ++i) {
+      symbols.push_back(integers.graph().symbols().at(earlier->first_symbol + i));
+    }
+    return symbols;
+  }
+  return std::nullopt;
+}
+
 /// What the call has already measured; else what a cheap evaluation says; else a guess.
 Shape hints_for(Value integers, int64_t count, int64_t guess) {
   Graph& graph = integers.graph();
@@ -56,7 +94,8 @@ Shape hints_for(Value integers, int64_t count, int64_t guess) {
     return now;
   }
   if (!graph.first_guess) graph.first_guess = first;
-  return Shape(count, guess);
+  const auto similar = measured_before(integers, count, Likeness::Similar);
+  return similar ? hints(*similar) : Shape(count, guess);
 }
 
 int64_t element_count(Value value) {
@@ -68,29 +107,15 @@ int64_t element_count(Value value) {
   return count;
 }
 
-/// The symbols of an earlier measurement, so that the layers of a model share one stage.
-std::optional<Dims> already_measured(Value value, int64_t count) {
-  for (const Use& use : value.node().uses[value.slot()]) {
-    if (use.node->op.as<AsIntegers>()) return already_measured(use.node->output(), count);
-    if (const auto* earlier = use.node->op.as<Measure>()) {
-      Dims symbols;
-      for (int i = 0; i < count; ++i)
-        symbols.push_back(value.graph().symbols().at(earlier->first_symbol + i));
-      return symbols;
-    }
-  }
-  return std::nullopt;
-}
-
 Dims measure_as_integers(Value value) {
   const int64_t count = element_count(value);
   if (count == 0) return {};
-  if (auto symbols = already_measured(value, count)) return *std::move(symbols);
   const Value integers = value.dtype() == DType::I64 ? value : wire(AsIntegers{}, {value});
   if (const auto& constant = integers.constant()) {
     const Tensor known = constant->values().contiguous();
     return to_dims(known.values<int64_t>());
   }
+  if (auto symbols = measured_before(integers, count, Likeness::Same)) return *std::move(symbols);
   int64_t guess = value.dtype() == DType::Bool ? 1 : kGuess;
   if (is_float(value.dtype())) guess = std::bit_cast<int64_t>(1.0);
 
