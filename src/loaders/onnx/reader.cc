@@ -3,6 +3,10 @@
 #include <google/protobuf/arena.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 #include "core/error.h"
 #include "core/limits.h"
 #include "loaders/file_kind.h"
@@ -110,6 +114,19 @@ Metadata read_metadata(const pb::ModelProto& model, const Opsets& opsets) {
   return metadata;
 }
 
+/// A weight that is narrowed leaves a hole behind, which only smaller ones can fill.
+std::vector<int> largest_first(const Repeated<pb::TensorProto>& tensors) {
+  std::vector<double> sizes;
+  for (const auto& tensor : tensors) {
+    sizes.push_back(std::accumulate(tensor.dims().begin(), tensor.dims().end(), 0.0,
+                                    [](double sum, int64_t size) { return sum + std::log2(std::max<int64_t>(size, 1)); }));
+  }
+  std::vector<int> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](int index) { return sizes[index]; });
+  return order;
+}
+
 /// Copies a parsed model into plain values, reading each tensor on the way.
 class DocumentReader {
  public:
@@ -160,13 +177,17 @@ class DocumentReader {
         .outputs = read_ports("output", proto.output()),
     };
     graph.nodes = read_nodes(proto.node());
-    const auto add = [&](const std::string& name, const auto& tensor) {
-      graph.initializers.emplace_back(name, Constant::of(or_gap("initializer", name, Tensor(), [&] {
-                                        return tensors_.decode(tensor);
-                                      })));
+    const auto read = [&](const std::string& name, const auto& tensor) {
+      const auto decode = [&] { return tensors_.decode(tensor); };
+      return std::pair(name, Constant::of(or_gap("initializer", name, Tensor(), decode)));
     };
-    for (const auto& dense : proto.initializer()) add(dense.name(), dense);
-    for (const auto& sparse : proto.sparse_initializer()) add(sparse.values().name(), sparse);
+    graph.initializers.resize(proto.initializer_size());
+    for (const int index : largest_first(proto.initializer())) {
+      graph.initializers[index] = read(proto.initializer(index).name(), proto.initializer(index));
+    }
+    for (const auto& sparse : proto.sparse_initializer()) {
+      graph.initializers.push_back(read(sparse.values().name(), sparse));
+    }
     return graph;
   }
 
