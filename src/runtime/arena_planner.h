@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <unordered_map>
 #include <vector>
 
 namespace infer {
@@ -17,12 +18,14 @@ class ArenaPlanner {
   std::size_t size() const { return size_; }
 
  private:
-  struct Block {
+  struct Gap {
     std::size_t start;
     std::size_t end;
   };
 
-  std::vector<Block> live_;  // By address.
+  std::unordered_map<std::size_t, std::size_t> ends_;  // Of the live blocks, by their starts.
+  std::vector<Gap> gaps_;                              // Below `top_`, by address.
+  std::size_t top_ = 0;
   std::size_t size_ = 0;
 };
 
