@@ -101,7 +101,8 @@ void require_known_names(const InputOptions& options, const Ports& ports) {
   for (const auto& [name, shape] : options.shapes) find_input(ports, name);
 }
 
-/// Chooses the sizes of open dimensions: as `--dim` says, else as other inputs have them, else 1.
+/// Chooses the sizes of open dimensions: as `--dim` says, else as other inputs have them, else
+/// as their names suggest.
 class Sizer {
  public:
   explicit Sizer(std::map<std::string, std::int64_t> dims) : sizes_(std::move(dims)) {}
@@ -129,7 +130,7 @@ class Sizer {
     return shape;
   }
 
-  const std::vector<std::string>& assumed() const { return assumed_; }
+  const AssumedDims& assumed() const { return assumed_; }
 
  private:
   std::int64_t size_of(const std::string& name) {
@@ -147,12 +148,15 @@ class Sizer {
   }
 
   std::int64_t assume(const std::string& name) {
-    assumed_.push_back(name);
-    return 1;
+    // An image of one pixel would not get through a vision model.
+    std::int64_t size = name.ends_with("channels") ? 3 : 1;
+    if (name.ends_with("height") || name.ends_with("width")) size = 224;
+    assumed_[size].push_back(name);
+    return size;
   }
 
   std::map<std::string, std::int64_t> sizes_;
-  std::vector<std::string> assumed_;
+  AssumedDims assumed_;
 };
 
 void generate_missing(Inputs& inputs, const InputOptions& options, const Ports& ports) {
@@ -202,9 +206,9 @@ std::vector<std::string> notes_on(const Inputs& inputs) {
   if (!inputs.generated.empty()) {
     notes.push_back("generated values for " + list(inputs.generated) + "; give yours with --input");
   }
-  if (!inputs.assumed_dims.empty()) {
-    notes.push_back("assumed size 1 for " + list(inputs.assumed_dims) +
-                    "; set sizes with --dim or --shape");
+  for (const auto& [size, names] : inputs.assumed_dims) {
+    notes.push_back(
+        std::format("assumed size {} for {}; set sizes with --dim or --shape", size, list(names)));
   }
   return notes;
 }

@@ -9,12 +9,15 @@
 
 namespace infer::cli {
 
+/// The open dimensions that nothing set, by the size that they were given.
+using AssumedDims = std::map<std::int64_t, std::vector<std::string>>;
+
 /// All that one run needs.
 struct Inputs {
   std::string data_set;  ///< The folder that they came from, if any.
   NamedTensors tensors;
-  std::vector<std::string> generated;     ///< The inputs that no file gave.
-  std::vector<std::string> assumed_dims;  ///< The open dimensions that nothing set, and so are 1.
+  std::vector<std::string> generated;  ///< The inputs that no file gave.
+  AssumedDims assumed_dims;
 };
 
 /// One set of inputs for each data set, or a single one if there is no data set.

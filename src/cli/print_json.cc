@@ -36,9 +36,13 @@ Json describe_inputs(const Inputs& inputs) {
   const auto describe = [](const auto& input) {
     return describe_tensor(input.first, input.second);
   };
+  Json assumed = Json::array();
+  for (const auto& [size, names] : inputs.assumed_dims) {
+    for (const std::string& name : names) assumed.push_back(name);
+  }
   return {{"inputs", array_of(inputs.tensors, describe)},
           {"generated_inputs", inputs.generated},
-          {"assumed_dims", inputs.assumed_dims}};
+          {"assumed_dims", assumed}};
 }
 
 Json describe_score(const Score& score) {

@@ -92,6 +92,14 @@ TEST_F(RunCommand, GeneratesPlausibleInputsAndSaysSo) {
                                           HasSubstr("assumed size 1 for \"batch\"")));
 }
 
+TEST_F(RunCommand, GeneratesAnImageOfAUsualSize) {
+  OnnxBuilder m;
+  echo(m, "pixels", DType::F32, {"batch", "num_channels", "height", "width"});
+  const Strings arguments = {"run", save(m), "--dim", "width=5"};
+  EXPECT_EQ(infer_json(arguments)["inputs"][0]["shape"], json({1, 3, 224, 5}));
+  EXPECT_THAT(infer(arguments).out, HasSubstr("assumed size 224 for \"height\";"));
+}
+
 TEST_F(RunCommand, SizesGeneratedInputsAfterTheOthers) {
   const std::string model = sum_and_difference();
   for (const auto& [option, value] :
