@@ -19,7 +19,7 @@
 namespace {
 
 namespace fs = std::filesystem;
-using namespace infer;
+using namespace infer;  // NOLINT(google-build-using-namespace)
 
 struct Suite {
   std::string_view name;
