@@ -23,13 +23,14 @@ Values Dequantize::decompose(Inputs inputs) {
 
 Facts DynamicQuantize::infer(Inputs inputs) {
   if (inputs[0].dtype() != DType::F32) fail("float32 is needed, not ", inputs[0].dtype());
-  return {{DType::U8, inputs[0].shape()}, {DType::F32, {}}, {DType::U8, {}}};
+  const Dims single(inputs[0].rank(), 1);
+  return {{DType::U8, inputs[0].shape()}, {DType::F32, single}, {DType::U8, single}};
 }
 
 Values DynamicQuantize::decompose(Inputs inputs) {
   const Value x = inputs[0];
   const auto bound = [&](Reduction kind, Fn fn) {
-    return apply(fn, reshape(reduce(kind, x, axis_range(0, x.rank())), {}), 0);
+    return apply(fn, reduce(kind, x, axis_range(0, x.rank())), 0);
   };
   const Value low = bound(Reduction::Min, Fn::Min);
   const Value range = bound(Reduction::Max, Fn::Max) - low;
@@ -54,7 +55,7 @@ Value quantize(Value x, Value scale, Value zero, bool saturates) {
 
 Quantized quantize_dynamically(Value x) {
   const Values outputs = x.graph().wire(DynamicQuantize{}, {&x, 1});
-  return {outputs[0], outputs[1], outputs[2]};
+  return {outputs[0], reshape(outputs[1], {}), reshape(outputs[2], {})};
 }
 
 std::optional<Bounds> bounds_of(DType dtype) {

@@ -14,7 +14,7 @@ struct Dequantize {
 };
 
 /// Spreads the 256 levels of uint8 over the range of a float32 tensor, widened to include zero.
-/// The outputs are levels, scale and zero.
+/// The outputs are levels, scale and zero, of one rank.
 struct DynamicQuantize {
   static constexpr std::string_view kName = "DynamicQuantize";
   static Facts infer(Inputs inputs);
@@ -22,6 +22,7 @@ struct DynamicQuantize {
   static Dim flops(Inputs inputs, const Facts& /*outputs*/) {
     return 4 * product(inputs[0].shape());
   }
+  std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 };
 
 /// Levels, and what they stand for. The scale and the zero broadcast against them.

@@ -38,7 +38,8 @@ RewriteLog optimize(Graph& graph, const Target& target) {
               integer_fusions() + Rules{fuse_rotary_embedding()},
           log);
   const auto lowering = [&] {
-    return simplifications() + integer_fusions() + target.preferences() + decomposition(target);
+    return simplifications() + level_simplifications() + target.preferences() +
+           decomposition(target);
   };
   rewrite(graph, lowering(), log);
   // A change of axes may give an operator a form that has to be lowered again.

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "ops/elementwise.h"
 #include "ops/integer_product.h"
 #include "ops/matmul.h"
@@ -55,28 +53,6 @@ bool fuse_dequantized(Match& m) {
   return m.replace(conv ? quantized_conv(*conv, *left, *right) : quantized_matmul(*left, *right));
 }
 
-bool is_whole(std::optional<double> number) { return number && *number == std::floor(*number); }
-
-/// Levels that are cast to their type only to be cast back may as well stay floats. Quantizing and
-/// dequantizing then make one chain, which fits in an epilogue.
-Rule keep_levels_wide() {
-  const Pattern rounded = call(Fn::Round, {Pattern()});
-  const Pattern zero = any_number();
-  const Pattern low = any_number();
-  const Pattern high = any_number();
-  const Pattern levels =
-      call(Fn::Min, {call(Fn::Max, {either({rounded, rounded + zero}), low}), high});
-  const Pattern narrow = call(Fn::Cast, {levels});
-  return {"keep-levels-wide", call(Fn::Cast, {narrow}), [=](Match& m) {
-            const DType dtype = m.found(narrow).dtype();
-            const auto bounds = bounds_of(dtype);
-            return bounds && is_integer(dtype) && m.found(low).uniform() == bounds->low &&
-                   m.found(high).uniform() == bounds->high &&
-                   (!m.found(zero) || is_whole(m.found(zero).uniform())) &&
-                   m.replace(cast(m[levels], m.root().outputs[0].dtype));
-          }};
-}
-
 }  // namespace
 
 Rules integer_fusions() {
@@ -88,8 +64,7 @@ Rules integer_fusions() {
     return m.replace(wire(op, m.tap(sums.node().inputs)));
   };
   return {{"fuse-dequantized", either({op<MatMul>(), op<Conv>()}), fuse_dequantized},
-          {"fuse-cast-of-sums", call(Fn::Cast, {integers}), yield_floats},
-          keep_levels_wide()};
+          {"fuse-cast-of-sums", call(Fn::Cast, {integers}), yield_floats}};
 }
 
 }  // namespace infer

@@ -18,6 +18,8 @@ Rules padding_fusions();
 
 /// Turns products of dequantized values into products of their levels.
 Rules integer_fusions();
+/// Shortens the element-wise work of quantizing and dequantizing.
+Rules level_simplifications();
 
 /// Reorders axes across whole regions, wherever that leaves fewer bytes to transpose.
 Rule change_axes();

@@ -20,7 +20,8 @@ Dim row_count(const Dims& shape) { return product(std::span(shape).first(shape.s
 std::optional<Epilogue::RegisterStep> as_register_step(const Expression::Instruction& instruction,
                                                        int running, Inputs operands) {
   const auto& [op, registers] = instruction;
-  if (op.fn == Fn::HardSwish && registers[0] == running) return {{op.fn, 0}};
+  if ((op.fn == Fn::HardSwish || op.fn == Fn::Round) && registers[0] == running)
+    return {{op.fn, 0}};
   if (registers.size() != 2 || std::ranges::count(registers, running) != 1) return std::nullopt;
   const int other = registers[0] + registers[1] - running;
   if (other == 0 || other > std::ssize(operands)) return std::nullopt;

@@ -10,7 +10,7 @@ namespace infer::cpu {
 class Epilogue {
  public:
   struct RegisterStep {
-    Fn fn;  ///< Add, Mul, Min, Max or HardSwish.
+    Fn fn;  ///< Add, Mul, Min, Max, Round or HardSwish.
     int operand;
   };
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/packed_bytes.h"
 #include "backends/cpu/preferences.h"
+#include "core/early_values.h"
 #include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/pool.h"
@@ -17,21 +18,28 @@ void pad_depth(Values& inputs, int side, int axis, int64_t extra) {
   inputs[side] = concat({inputs[side], broadcast_to(inputs[side + 2], shape)}, axis);
 }
 
+/// Whether float32 sums a convolution exactly, and sooner than its input would be made bytes. The
+/// window must be one that Winograd's method, which rounds, does not apply to.
+bool is_better_in_floats(const IntegerProduct& op, Inputs inputs) {
+  constexpr int64_t kShallow = 48;
+  const Conv* conv = op.core.as<Conv>();
+  if (!conv || conv->window.channels_last) return false;
+  const int64_t depth = ask_value(op.depth(inputs));
+  const bool is_direct = conv->window.axes[0].stride > 1 || volume(conv->window.sizes()) == 1;
+  return is_direct && depth <= IntegerProduct::exact_float_depth(inputs) &&
+         (depth <= kShallow || ask_less(inputs[0].size(1), kBytesInWord));
+}
+
 /// The kernel wants an unsigned left side, with its depth last and in whole words.
 bool fit_for_bytes(Match& m) {
   IntegerProduct op = *m.root().op.as<IntegerProduct>();
-  if (!PackedBytes::can_serve(op, m.root().inputs)) return false;
+  if (!PackedBytes::can_serve(op, m.root().inputs) || is_better_in_floats(op, m.root().inputs))
+    return false;
   const auto* conv = op.core.as<Conv>();
   const bool moves_channels = conv && !conv->window.channels_last;
   const Value left = m.root().inputs[0];
   const int last = left.rank() - 1;
   const int64_t depth = ask_value(left.size(moves_channels ? 1 : last));
-  // The few channels of a picture are summed in float32 sooner than they are padded. That is exact
-  // if a stride rules out Winograd's method.
-  if (conv && depth < kBytesInWord && conv->window.axes[0].stride > 1 &&
-      !ask_less(op.exact_float_depth(m.root().inputs), op.depth(m.root().inputs))) {
-    return false;
-  }
   const int64_t extra = round_up(depth, kBytesInWord) - depth;
   if (left.dtype() == DType::U8 && !moves_channels && extra == 0) return false;
 
@@ -41,6 +49,8 @@ bool fit_for_bytes(Match& m) {
       inputs[index] = cast(cast(inputs[index], DType::F32) + 128, DType::U8);
   }
   pad_depth(inputs, 1, conv ? 1 : last - 1, extra);
+  if (const Node& padded = inputs[1].node(); !inputs[1].constant())
+    inputs[1] = fold(m.patch().draft(), padded.op, padded.inputs, padded.outputs)[0];
   if (moves_channels) {
     Conv moved = *conv;
     moved.window.channels_last = true;

@@ -95,6 +95,8 @@ struct Registers {
       combine(operand, [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
     } else if (fn == Fn::Min) {
       transform([bound = splat(*operand.data)](Vector x) HWY_ATTR { return at_most(bound, x); });
+    } else if (fn == Fn::Round) {
+      transform([](Vector x) HWY_ATTR { return hn::Round(x); });
     } else {
       transform([](Vector x) HWY_ATTR { return hard_swish(x); });
     }
