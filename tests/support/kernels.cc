@@ -35,7 +35,8 @@ void for_each_instruction_set(const std::function<void()>& work) {
   } const restore;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+    // The files that are not compiled for VNNI take the set below it, as on a real processor.
+    hwy::SetSupportedTargetsForTest(target == HWY_AVX3_DL ? target | HWY_AVX3 : target);
     work();
   }
 }
