@@ -25,13 +25,6 @@ Values quick_gelu(Importer& in) {
   return {x * apply(Fn::Sigmoid, {x * in.number("alpha", 1.702F)})};
 }
 
-Values rms_normalization(Importer& in) {
-  const Value gain = in.input(1);
-  const Value y =
-      normalize_from(in.input(0), in.axis("axis", -1), in.number("epsilon", 1e-5F), false);
-  return {cast(y, gain.dtype()) * broadcast_to(gain, y.shape())};
-}
-
 Value normalized(const Importer& in, Value x, Value gain, bool centers) {
   require_rank_at_least(x, 1);
   return normalize_from(x, x.rank() - 1, in.number("epsilon", 1e-12F), centers) * gain;
@@ -113,9 +106,6 @@ Values fused_gemm(Importer& in) {
 
 Operators microsoft_fusion_operators() {
   return {
-      {"RMSNormalization", 23, rms_normalization},
-      // ONNX Runtime put this one in the standard domain.
-      {"SimplifiedLayerNormalization", 1, rms_normalization},
       {"BiasGelu", 1, biased<Fn::Gelu>, kMicrosoft},
       {"EmbedLayerNormalization", 1, embed_layer_normalization<false>, kMicrosoft},
       {"FastGelu", 1, biased<Fn::GeluTanh>, kMicrosoft},

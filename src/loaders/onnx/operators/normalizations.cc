@@ -36,6 +36,13 @@ Value hardmax(Value x, int axis) {
   return cast(apply(Fn::Equal, {positions, arg_max(x, axis)}), x.dtype());
 }
 
+Values rms_normalization(Importer& in) {
+  const Value gain = in.input(1);
+  const Value y =
+      normalize_from(in.input(0), in.axis("axis", -1), in.number("epsilon", 1e-5F), false);
+  return {cast(y, gain.dtype()) * broadcast_to(gain, y.shape())};
+}
+
 Values layer_normalization(Importer& in) {
   const Value x = in.input(0);
   const int axis = in.axis("axis", -1);
@@ -150,6 +157,9 @@ Operators normalization_operators() {
       {"LogSoftmax", 1, distribution<log_softmax>},
       {"LpNormalization", 1, lp_normalization},
       {"LRN", 1, local_response_normalization},
+      {"RMSNormalization", 23, rms_normalization},
+      // ONNX Runtime put this one in the standard domain.
+      {"SimplifiedLayerNormalization", 1, rms_normalization},
       {"Softmax", 1, distribution<softmax>},
   };
 }
