@@ -25,7 +25,8 @@ class Wiring {
  public:
   /// From a function of `Inputs` that returns a `Value` or `Values`.
   template <std::invocable<Inputs> Function>
-  Wiring(Function function) : wire_([function](Inputs x) { return Values{function(x)}; }) {}
+  Wiring(Function function)
+      : wire_([function = std::move(function)](Inputs x) { return Values{function(x)}; }) {}
 
   Values operator()(Inputs inputs) const { return wire_(inputs); }
 

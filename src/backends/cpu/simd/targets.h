@@ -12,6 +12,8 @@
    HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_NEON_BF16)
 
 /// Defines a function that calls its namesake for the best instruction set of this processor.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments bring their own.
 #define INFER_DISPATCH(result, name, parameters, arguments) \
   HWY_EXPORT(name);                                         \
   result name parameters { return HWY_DYNAMIC_DISPATCH(name) arguments; }
+// NOLINTEND(bugprone-macro-parentheses)
