@@ -54,7 +54,7 @@ Rule fuse_attention() {
         if (rank > 4) return decline("it has more than two axes of batch and heads");
         if (m.found(weights).produced_by<Softmax>()->axis != rank - 1)
           return decline("the softmax is not over the keys");
-        if (!ask_equal(m.found(weights).shape(), product.shape()))
+        if (!ask_equal(m.root().inputs[0].shape(), product.shape()))
           return decline("the mask enlarges the scores");
 
         Attention attention{.zeroes_nan_weights = bool(m.found(safe_weights))};
