@@ -1,8 +1,10 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
+#include <exception>
 #include <random>
 
+#include "core/float_mode.h"
 #include "core/graph_ops.h"
 #include "core/hash.h"
 
@@ -36,6 +38,8 @@ Executor::Executor(Engine& engine) : engine_(engine) {
 void Executor::set_seed(std::uint64_t seed) { entropy = {.seed = seed}; }
 
 void Executor::LetGo::operator()(Executor* self) const {
+  // An arena that was grown for a call that failed could leave no room for a smaller one.
+  if (std::uncaught_exceptions() > 0) self->arena_.reset();
   self->call_.inputs.clear();
   self->buffers_.clear();
   self->outputs_.clear();
@@ -44,6 +48,7 @@ void Executor::LetGo::operator()(Executor* self) const {
 NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::string> outputs,
                            const NamedTensors& into) {
   const Job job(engine_.heap(), &cancellation_, this);
+  const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
   engine_.checker().fill(inputs, outputs, call_);
   check_destinations(into);

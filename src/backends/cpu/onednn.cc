@@ -2,19 +2,30 @@
 
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
+#include <unistd.h>
+
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
-#include "backends/cpu/float_mode.h"
+#include "core/float_mode.h"
 #include "core/job.h"
 
 namespace infer::cpu::onednn {
 namespace {
 
+/// oneDNN splits its sums by the number of threads, so it is told a number that is fixed for the
+/// machine. Our threads, however many, share out the parts.
+int part_count() {
+  constexpr long kMostParts = 64;
+  static const auto count =
+      static_cast<int>(std::clamp(sysconf(_SC_NPROCESSORS_CONF), 1L, kMostParts));
+  return count;
+}
+
 class PoolAdapter final : public dnnl::threadpool_interop::threadpool_iface {
  public:
   explicit PoolAdapter(const Threads& threads) : threads_(threads) {}
 
-  int get_num_threads() const override { return threads_.count(); }
+  int get_num_threads() const override { return part_count(); }
   bool get_in_parallel() const override { return Threads::is_in_task(); }
   uint64_t get_flags() const override { return 0; }
   void wait() override {}
@@ -45,9 +56,9 @@ dnnl::primitive_attr attributes() {
 
 void with_threads(const Threads& threads, const std::function<void(dnnl::stream&)>& work) {
   try {
-    const KernelFloatMode mode;
+    const FloatMode mode(FloatMode::Denormals::Flushed);
     PoolAdapter pool(threads);
-    dnnl_threadpool_interop_set_max_concurrency(threads.count());
+    dnnl_threadpool_interop_set_max_concurrency(part_count());
     dnnl::stream stream = dnnl::threadpool_interop::make_stream(engine(), &pool);
     work(stream);
     stream.wait();

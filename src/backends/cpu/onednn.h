@@ -13,7 +13,7 @@ const dnnl::engine& engine();
 /// cannot run on several threads at once.
 dnnl::primitive_attr attributes();
 
-/// Runs `work`, in which primitives are created or executed for this many threads. Its errors
+/// Runs `work`, in which primitives are created, or executed on these threads. Its errors
 /// become ours.
 void with_threads(const Threads& threads, const std::function<void(dnnl::stream&)>& work);
 

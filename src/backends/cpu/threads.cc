@@ -9,7 +9,7 @@
 #include <exception>
 #include <thread>
 
-#include "backends/cpu/float_mode.h"
+#include "core/float_mode.h"
 #include "core/job.h"
 #include "core/limits.h"
 
@@ -36,7 +36,7 @@ class TaskScope {
   ~TaskScope() { in_task = was_in_task_; }
 
  private:
-  KernelFloatMode mode_;
+  FloatMode mode_{FloatMode::Denormals::Flushed};
   bool was_in_task_;
 };
 

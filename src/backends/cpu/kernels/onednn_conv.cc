@@ -39,7 +39,8 @@ class OneDnnConvKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
     const Window* const window = window_of(site.op);
-    return window && window->channels_last && window->axes.size() <= 3 && site.is_f32();
+    return window && window->channels_last && window->axes.size() <= 3 && site.is_f32() &&
+           !ends_far_past_its_windows(site.op);
   }
 
   explicit OneDnnConvKernel(const Site& site) : threads_(site.threads), op_(site.op) {
@@ -93,6 +94,16 @@ class OneDnnConvKernel final : public Kernel {
     if (const auto* conv = op.as<Conv>()) return &conv->window;
     const auto* transposed = op.as<ConvTranspose>();
     return transposed ? &transposed->window : nullptr;
+  }
+
+  /// oneDNN refuses to lengthen a transposed convolution's result by a whole stride or more.
+  static bool ends_far_past_its_windows(const Op& op) {
+    const auto* transposed = op.as<ConvTranspose>();
+    for (size_t i = 0; transposed && i < transposed->extra.size(); ++i) {
+      const WindowAxis& axis = transposed->window.axes[i];
+      if (!ask_less(transposed->extra[i] - axis.pad_after, axis.stride)) return true;
+    }
+    return false;
   }
 
   /// Dense filters, which oneDNN wants as groups x outputs x inputs x window.
