@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <new>
 
 #include "core/checked.h"
 #include "core/machine.h"
@@ -11,10 +11,15 @@
 namespace infer {
 namespace {
 
+constexpr std::align_val_t kAligned{Heap::kAlignment};
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kRegionBytes = size_t{256} << 20;
+#if defined(__SANITIZE_ADDRESS__)
+constexpr size_t kPooledBytes = SIZE_MAX;  // The pool would hide overruns and stale pointers.
+#else
 /// Smaller blocks come from malloc, so that a tiny model never pays for a huge page.
 constexpr size_t kPooledBytes = size_t{128} << 10;
+#endif
 
 template <class... Parts>
 [[noreturn]] void out_of_memory(const Parts&... parts) {
@@ -40,13 +45,14 @@ std::shared_ptr<void> Heap::allocate(size_t bytes) {
   charge(bytes);
   const auto rounded = static_cast<size_t>(round_up(std::max<int64_t>(bytes, 1), kAlignment));
   const bool pooled = rounded >= kPooledBytes;
-  void* const block = pooled ? take(rounded) : std::aligned_alloc(kAlignment, rounded);
+  void* const block = pooled ? take(rounded) : operator new(bytes, kAligned, std::nothrow);
   if (!block) {
     in_use_ -= bytes;
     out_of_memory("the system has no room for ", bytes, " more bytes");
   }
   return {block, [heap = shared_from_this(), bytes, rounded, pooled](void* freed) {
-            pooled ? heap->give_back(static_cast<std::byte*>(freed), rounded) : std::free(freed);
+            pooled ? heap->give_back(static_cast<std::byte*>(freed), rounded)
+                   : operator delete(freed, kAligned);
             heap->in_use_ -= bytes;
           }};
 }

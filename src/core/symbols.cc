@@ -64,10 +64,18 @@ Dim Symbols::intern(Polynomial terms) {
       formula.weight += 1 + weight_of(dividend) + weight_of(divisor);
     }
   }
-  if (formula.weight > limits::kTermsInDim) {
-    unsupported("a size has more than ", limits::kTermsInDim, " symbolic terms");
-  }
   formula.hint = hints()(formula);
+  if (formula.weight > limits::kTermsInDim) {
+    // Products of sums grow without bound. Fixing the factors costs only a plan for each shape.
+    for (const auto& [monomial, factor] : terms) {
+      for (const int number : monomial) {
+        const auto& [symbol, dividend, divisor] = atoms_[number];
+        ask_value(symbol >= 0 ? atom_as_dim(number) : dividend);
+        ask_value(divisor);
+      }
+    }
+    return formula.hint;
+  }
   Formula& stored = formulas_.emplace_back(formula);
   stored.terms = &interned_.emplace(std::move(terms), &stored).first->first;
   stored.canonical = Dim(stored);
@@ -94,9 +102,11 @@ void Symbols::replace_a_symbol_in(const Formula& zero) {
     return term.first.size() == 1 && atoms_[term.first[0]].symbol == zero.last_symbol;
   };
   const auto term = std::ranges::find_if(*zero.terms, is_latest);
-  if (term == zero.terms->end() || std::abs(term->second) != 1) return;
+  if (term == zero.terms->end()) return;
+  const auto scaled = divide_exactly(*zero.terms, constant_polynomial(term->second));
+  if (!scaled) return;
   const int atom = term->first[0];
-  const Dim replacement = intern(add_scaled({{{atom}, 1}}, *zero.terms, -term->second));
+  const Dim replacement = intern(add_scaled({{{atom}, 1}}, *scaled, -1));
   if (last_symbol_of(replacement) >= zero.last_symbol) return;
 
   // A quotient's parts were interned before it, so they are already rewritten when it is reached.

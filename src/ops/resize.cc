@@ -67,11 +67,17 @@ Resampling Resize::resampling(int64_t old_length, int64_t new_length) const {
   const double squeeze = antialias ? std::clamp(ratio, 1 / from, 1.0) : 1;
   const double radius = std::ceil((method == Method::Cubic ? 2 : 1) / squeeze);
   Resampling table{.taps = interpolates ? 2 * static_cast<int64_t>(radius) : 1};
+  table.memory = {Tensor::uninitialized(DType::I64, {new_length, table.taps}),
+                  Tensor::uninitialized(DType::F64, {new_length, table.taps})};
+  table.sources = table.memory[0].mutable_values<int64_t>();
+  table.weights = table.memory[1].mutable_values<double>();
+  int64_t added = 0;
   const auto add_tap = [&](double source, double weight) {
-    table.sources.push_back(static_cast<int64_t>(std::clamp(source, 0.0, from - 1)));
-    table.weights.push_back(weight);
+    table.sources[added] = static_cast<int64_t>(std::clamp(source, 0.0, from - 1));
+    return table.weights[added++] = weight;
   };
   for (int64_t at = 0; at < new_length; ++at) {
+    if (at % 4096 == 0) poll_cancellation();
     const double position = source_position(*this, static_cast<double>(at), ratio, from, to);
     table.is_outside.push_back(mapping == Mapping::TfCropAndResize &&
                                (position < 0 || position > from - 1));
@@ -83,11 +89,10 @@ Resampling Resize::resampling(int64_t old_length, int64_t new_length) const {
     for (int64_t tap = 0; tap < table.taps; ++tap) {
       const double source = std::floor(position) - radius + 1 + static_cast<double>(tap);
       const bool is_excluded = excludes_outside && (source < 0 || source >= from);
-      add_tap(source,
-              is_excluded ? 0 : filter_weight(*this, std::abs(source - position) * squeeze));
-      total += table.weights.back();
+      total += add_tap(
+          source, is_excluded ? 0 : filter_weight(*this, std::abs(source - position) * squeeze));
     }
-    for (double& weight : std::span(table.weights).last(table.taps)) weight /= total;
+    for (double& weight : table.weights.subspan(at * table.taps, table.taps)) weight /= total;
   }
   return table;
 }

@@ -7,8 +7,9 @@ namespace infer {
 /// Each position of a resized axis, as a weighted sum of `taps` positions of the old one.
 struct Resampling {
   int64_t taps = 0;
-  std::vector<int64_t> sources;  ///< `taps` for each new position.
-  std::vector<double> weights;
+  std::span<int64_t> sources;  ///< `taps` for each new position.
+  std::span<double> weights;
+  std::array<Tensor, 2> memory;  ///< Of those two.
   /// For each new position, whether it lies outside the image and takes a fixed value instead.
   std::vector<bool> is_outside;
 };

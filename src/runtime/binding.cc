@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/machine.h"
+
 namespace infer {
 namespace {
 
@@ -57,7 +59,15 @@ Launch Binding::bind_kernel(const Step& step) const {
   std::vector<Strided> inputs;
   std::vector<Shape> outputs;
   for (const Operand& input : step.inputs) inputs.push_back(input.layout.bind(sizes()));
-  for (const int slot : step.outputs) outputs.push_back(sizes()(plan_->slots[slot].shape));
+  for (const int slot : step.outputs) {
+    // A kernel may list its work as it binds, which would exhaust memory before any tensor did.
+    if (slot_bytes(slot) > usable_memory()) {
+      throw Error(cat(place_of(step), ": out of memory: its result needs ", slot_bytes(slot),
+                      " bytes, and the process can get ", usable_memory()),
+                  Error::Kind::OutOfMemory);
+    }
+    outputs.push_back(sizes()(plan_->slots[slot].shape));
+  }
   return at_place([&] { return place_of(step); },
                   [&] { return step.kernel->bind({inputs, outputs, sizes()}); });
 }

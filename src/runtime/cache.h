@@ -46,6 +46,12 @@ class Cache {
     return !evicted.empty();
   }
 
+  void clear() {
+    std::list<Entry> evicted;
+    const std::scoped_lock lock(mutex_);
+    while (!entries_.empty()) evict(entries_.begin(), evicted);
+  }
+
  private:
   struct Entry {
     Shape key;

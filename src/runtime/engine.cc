@@ -34,7 +34,8 @@ Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimiz
       source_(load_into(*heap_, weights_, load)),
       checker_(*source_),
       plans_(kMostPlans * kBodiesInPlan),
-      bindings_(kBindingBytes) {}
+      // Under a tight limit, what was kept for other shapes must leave room for the next one.
+      bindings_(memory_limit ? std::min(kBindingBytes, memory_limit / 8) : kBindingBytes) {}
 
 Engine::Statistics Engine::statistics() {
   const std::scoped_lock lock(build_mutex_);
@@ -55,8 +56,10 @@ std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& size
   auto plan = build_plan({weights_, *device_, optimize_, call, sizes});
   const int64_t number = ++plans_built_;
   const size_t cost = call.source == source_ ? kBodiesInPlan : 1;
-  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, cost))
+  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, cost)) {
+    bindings_.clear();  // They would keep the evicted plan alive, and its weights.
     weights_.drop_unused();
+  }
   heap_->trim();  // Packing has freed the plain forms of the weights.
   return plan;
 }
@@ -68,9 +71,7 @@ std::shared_ptr<const Binding> Engine::binding_for(const std::shared_ptr<const P
   if (auto binding = bindings_.find(key)) return binding;
   auto binding = std::make_shared<const Binding>(plan, previous, sizes, *device_);
   ++shapes_bound_;
-  // Many small bindings could otherwise keep any number of evicted plans alive.
-  const size_t plan_share = previous ? 0 : kBindingBytes / 1024;
-  if (!plan->is_probe) bindings_.insert(key, binding, binding->memory_bytes() + plan_share);
+  if (!plan->is_probe) bindings_.insert(key, binding, binding->memory_bytes());
   return binding;
 }
 
