@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,17 @@ std::string error_of(const Work& work) {
     return error.what();
   }
   return "(no error was thrown)";
+}
+
+/// The kind of the `Error` that `work` throws, if it throws.
+template <class Work>
+std::optional<Error::Kind> kind_of_error(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.kind();
+  }
+  return std::nullopt;
 }
 
 /// The elements in row-major order, to match with `ElementsAre`.

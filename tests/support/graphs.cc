@@ -90,9 +90,9 @@ Runner::Runner(const Wiring& wiring, const Tensors& examples, RunnerOptions opti
 
 Runner::~Runner() = default;
 
-Tensors Runner::run(const Tensors& inputs, const Tensors& outputs) {
+Tensors Runner::run(const Tensors& inputs) {
   Tensors results;
-  for (const auto& [name, tensor] : executor_->run(numbered(inputs), {}, numbered(outputs))) {
+  for (const auto& [name, tensor] : executor_->run(numbered(inputs), {}, {})) {
     results.push_back(tensor);
   }
   return results;

@@ -55,8 +55,7 @@ class Runner {
   Runner(const Wiring& wiring, const Tensors& examples, RunnerOptions options = {});
   ~Runner();
 
-  /// Writes into `outputs`, if there are any.
-  Tensors run(const Tensors& inputs, const Tensors& outputs = {});
+  Tensors run(const Tensors& inputs);
 
   Engine& engine() const { return *engine_; }
 

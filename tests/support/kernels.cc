@@ -7,6 +7,8 @@
 
 #define INFER_MULTIPLIES_BYTES
 #include "backends/cpu/simd/targets.h"
+#include "backends/registry.h"
+#include "core/heap.h"
 
 // This must come after the choice of targets.
 #include <hwy/targets.h>
@@ -14,18 +16,82 @@
 namespace infer::test {
 namespace {
 
-/// A tensor like `model`, full of large numbers, that ends where its memory does.
-Tensor fenced_like(const Tensor& model) {
-  if (!is_plain(model.dtype())) return Tensor::zeros(model.dtype(), model.shape());
+/// A tensor full of NaNs, or of ones in every bit, that ends where its memory does.
+Tensor fenced(const TensorType& type) {
+  const int64_t bytes = volume(type.shape) * static_cast<int64_t>(size_of(type.dtype));
   const int64_t page = sysconf(_SC_PAGESIZE);
-  const int64_t room = round_up(static_cast<int64_t>(model.byte_size()), page);
+  const int64_t room = round_up(bytes, page);
   auto* const start = static_cast<std::byte*>(
       mmap(nullptr, room + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(start, room, PROT_READ | PROT_WRITE);
-  std::memset(start, 0x7B, room);
-  return Tensor::borrow(start + room - model.byte_size(), model.dtype(), model.shape(), {},
+  std::memset(start, 0xFF, room);
+  return Tensor::borrow(start + room - bytes, type.dtype, type.shape, {},
                         [=] { munmap(start, room + page); });
 }
+
+/// Gives a kernel fenced outputs and scratch memory, since the arena would hide an overrun.
+class FencedKernel final : public Kernel {
+ public:
+  FencedKernel(const Device& device, const Op& op, Inputs inputs)
+      : device_(device), kernel_(device.compile(op, inputs)), outputs_(op.infer(inputs)) {}
+
+  std::string name() const override { return kernel_->name(); }
+  bool holds(int input) const override { return kernel_->holds(input); }
+  bool reads(int input, const Layout& layout) const override {
+    return kernel_->reads(input, layout);
+  }
+
+  Launch bind(const BoundOperands& operands) const override {
+    if (!is_plain(outputs_[0].dtype)) return kernel_->bind(operands);
+    return {[this, launch = kernel_->bind(operands),
+             types = types_of(outputs_, operands.sizes)](const Frame& frame) {
+      const Tensor scratch =
+          fenced({DType::U8, {round_up(launch.scratch_bytes, Heap::kAlignment)}});
+      Tensors outputs;
+      std::vector<Address> addresses;
+      for (const TensorType& type : types) {
+        addresses.push_back({outputs.emplace_back(fenced(type)).mutable_data()});
+      }
+      launch.run({frame.inputs, addresses, {scratch.mutable_data()}});
+      for (size_t i = 0; i < outputs.size(); ++i) device_.write(outputs[i], frame.outputs[i]);
+    }};
+  }
+
+ private:
+  const Device& device_;
+  std::unique_ptr<Kernel> kernel_;
+  Facts outputs_;
+};
+
+/// The CPU, with fenced inputs and kernels.
+class FencedDevice final : public Device {
+ public:
+  explicit FencedDevice(int threads) : cpu_(open_device("cpu", threads)) {}
+
+  std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const override {
+    return std::make_unique<FencedKernel>(*cpu_, op, inputs);
+  }
+  Buffer upload(const Tensor& tensor) const override {
+    if (!is_plain(tensor.dtype())) return cpu_->upload(tensor);
+    const Tensor copy = fenced({tensor.dtype(), tensor.shape()});
+    copy.assign(tensor);
+    return copy.shared_data();
+  }
+
+  std::string description() const override { return cpu_->description(); }
+  bool accepts(const Op& op, Inputs inputs) const override { return cpu_->accepts(op, inputs); }
+  Rules preferences() const override { return cpu_->preferences(); }
+  Buffer allocate(size_t bytes) const override { return cpu_->allocate(bytes); }
+  Buffer stand_in(const Tensor& tensor) const override { return cpu_->stand_in(tensor); }
+  Tensor download(Address from, const TensorType& type) const override {
+    return cpu_->download(from, type);
+  }
+  void write(const Tensor& from, Address to) const override { cpu_->write(from, to); }
+  void finish() const override { cpu_->finish(); }
+
+ private:
+  std::unique_ptr<Device> cpu_;
+};
 
 }  // namespace
 
@@ -45,20 +111,14 @@ std::vector<std::string> expect_kernels_match_reference(const Wiring& wiring, co
                                                         Tolerance tolerance,
                                                         std::source_location caller) {
   std::vector<Shape> shapes;
-  Tensors fenced;
-  for (const Tensor& input : inputs) {
-    shapes.push_back(input.shape());
-    fenced.emplace_back(fenced_like(input)).assign(input);
-  }
+  for (const Tensor& input : inputs) shapes.push_back(input.shape());
   const testing::ScopedTrace trace(caller.file_name(), static_cast<int>(caller.line()),
                                    cat("on inputs ", join(shapes, ", ")));
   const Tensors expected = reference(wiring, inputs);
   std::vector<std::string> kernels;
   const auto run = [&](int threads) {
-    Tensors outputs;
-    for (const Tensor& output : expected) outputs.push_back(fenced_like(output));
-    Runner runner(wiring, inputs, {.threads = threads});
-    runner.run(fenced, outputs);
+    Runner runner(wiring, inputs, {.device = std::make_unique<FencedDevice>(threads)});
+    Tensors outputs = runner.run(inputs);
     kernels = runner.kernels();
     return outputs;
   };

@@ -12,7 +12,7 @@ void for_each_instruction_set(const std::function<void()>& work);
 
 /// Runs the wiring on each instruction set, at 1, 2 and 5 threads. No step may fall back to the
 /// reference evaluator, the results must be close to its own, and their bits must not depend on
-/// the threads. Inputs and outputs end at a page that cannot be touched, so an overrun crashes.
+/// the threads. Inputs, outputs and scratch memory end at a page that cannot be touched.
 ///
 /// Returns the kernel of each step.
 std::vector<std::string> expect_kernels_match_reference(

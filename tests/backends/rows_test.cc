@@ -1,0 +1,130 @@
+// Normalizations, reductions and resizing.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "ops/elementwise.h"
+#include "ops/layer_norm.h"
+#include "ops/reduce.h"
+#include "ops/resize.h"
+#include "ops/softmax.h"
+#include "support/kernels.h"
+
+namespace infer::test {
+namespace {
+
+using testing::SizeIs;
+
+constexpr std::array<int64_t, 10> kLengths{1, 2, 7, 8, 16, 17, 63, 129, 384, 9001};
+constexpr std::array kReductions{Reduction::Sum, Reduction::Mean, Reduction::Product,
+                                 Reduction::Min, Reduction::Max};
+
+Values normalizations(Value x, int axis) {
+  return {wire(Softmax{axis}, {x}), wire(LayerNorm{axis, 1e-5}, {x}),
+          wire(LayerNorm{axis, 1e-5, false}, {x})};
+}
+
+TEST(Normalizations, MatchAtEveryLength) {
+  for (const int64_t length : kLengths) {
+    expect_kernels_match_reference([](Inputs x) { return normalizations(x[0], 1); },
+                                   {random_floats({5, length}, 1, -9, 9)});
+  }
+}
+
+TEST(Normalizations, HaveAKernelAlongEveryAxis) {
+  for (int axis = 0; axis < 3; ++axis) {
+    expect_kernels_match_reference([&](Inputs x) { return normalizations(x[0], axis); },
+                                   {random_floats({4, 19, 35})});
+    expect_kernels_match_reference([&](Inputs x) { return wire(Softmax{axis}, x); },
+                                   {random_floats({4, 19, 35})});
+  }
+}
+
+TEST(Normalizations, KeepNaNAndInfinityWithinTheirRow) {
+  for (const float odd : {NAN, INFINITY, -INFINITY}) {
+    for (const int64_t position : {0, 20, 36}) {
+      expect_kernels_match_reference([](Inputs x) { return normalizations(x[0], 1); },
+                                     {with_element(random_floats({3, 37}), 37 + position, odd)});
+    }
+  }
+}
+
+TEST(Normalizations, AreNotThrownByALargeMean) {
+  expect_kernels_match_reference([](Inputs x) { return normalizations(x[0], 1); },
+                                 {random_floats({3, 500}, 1, 990, 1010)}, {.absolute = 1e-4});
+}
+
+TEST(Normalizations, TakeAGainABiasAndAnActivationInOneStep) {
+  for (const int64_t length : kLengths) {
+    const auto layer = [&](Inputs x) {
+      const Value y = wire(LayerNorm{1, 1e-5}, x) * weight(x[0], {length}, 1);
+      return apply(Fn::Gelu, {y + weight(y, {length}, 2)});
+    };
+    EXPECT_THAT(expect_kernels_match_reference(layer, {random_floats({3, length})}), SizeIs(1));
+  }
+}
+
+Wiring every_reduction(const std::vector<int>& axes) {
+  return [axes](Inputs x) {
+    Values results;
+    for (const Reduction kind : kReductions) results.push_back(reduce(kind, x[0], axes));
+    return results;
+  };
+}
+
+TEST(ReduceKernel, TakesEverySetOfAxes) {
+  for (int set = 1; set < 16; ++set) {
+    std::vector<int> axes;
+    for (int axis = 0; axis < 4; ++axis) {
+      if ((set >> axis & 1) != 0) axes.push_back(axis);
+    }
+    expect_kernels_match_reference(every_reduction(axes),
+                                   {random_floats({2, 3, 5, 37}, 1, 0.9F, 1.1F)});
+  }
+}
+
+TEST(ReduceKernel, KeepsANaNWhereverItLies) {
+  for (const int64_t position : {0, 1, 15, 16, 400, -1}) {
+    for (const int axis : {0, 1}) {
+      expect_kernels_match_reference(every_reduction({axis}),
+                                     {with_element(random_floats({7, 70}), position, NAN)});
+    }
+  }
+}
+
+TEST(ReduceKernel, SumsAMillionNumbersAccurately) {
+  for (const Shape& shape : std::vector<Shape>{{1'000'000, 1}, {500'000, 2}}) {
+    expect_kernels_match_reference([](Inputs x) { return reduce(Reduction::Sum, x[0], {0}); },
+                                   {random_floats(shape, 1, 0, 1)}, {.relative = 2e-6});
+  }
+}
+
+TEST(ResizeKernel, MatchesForEveryMethodAndMapping) {
+  using enum Resize::Method;
+  using enum Resize::Mapping;
+  for (const auto mapping : {HalfPixel, AlignCorners, Asymmetric, TfCropAndResize}) {
+    for (const int axis : {1, 2}) {
+      const auto resizes = [&](Inputs x) {
+        Values results;
+        for (const auto method : {Floor, RoundUp, Linear, Cubic}) {
+          for (const int64_t length : {1, 4, 300}) {
+            results.push_back(wire(Resize{.axis = axis,
+                                          .length = length,
+                                          .method = method,
+                                          .mapping = mapping,
+                                          .antialias = length == 4,
+                                          .crop_start = -0.2,
+                                          .outside_value = 7},
+                                   x));
+          }
+        }
+        return results;
+      };
+      expect_kernels_match_reference(resizes, {random_floats({3, 11, 21})});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace infer::test

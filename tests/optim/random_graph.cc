@@ -1,0 +1,268 @@
+#include "optim/random_graph.h"
+
+#include <numbers>
+#include <random>
+
+#include "core/measure.h"
+#include "ops/concat.h"
+#include "ops/conv.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/iota.h"
+#include "ops/layer_norm.h"
+#include "ops/matmul.h"
+#include "ops/pool.h"
+#include "ops/reduce.h"
+#include "ops/resize.h"
+#include "ops/softmax.h"
+#include "ops/views.h"
+#include "support/graphs.h"
+
+namespace infer::test {
+namespace {
+
+class Grower {
+ public:
+  Grower(unsigned seed, Inputs inputs) : random_(seed), values_(inputs.begin(), inputs.end()) {}
+
+  Values grow() {
+    using G = Grower;
+    constexpr std::array kMoves{&G::arithmetic,    &G::arithmetic, &G::arithmetic, &G::activation,
+                                &G::normalization, &G::attention,  &G::product,    &G::window,
+                                &G::window,        &G::transposed, &G::transposed, &G::view,
+                                &G::reduction,     &G::lookup};
+    for (int moves = 2 + below(12); moves > 0; --moves) {
+      const Value x = subject_ = chance(70) ? values_.back() : any_value();
+      const bool is_large = ask_less(4000, infer::product(x.shape()));
+      values_.push_back(x.rank() == 0 ? arithmetic(x)
+                        : is_large    ? reduction(x)
+                                      : (this->*pick(kMoves))(x));
+    }
+    return {values_.back(), chance(50) ? any_value() : values_[0],
+            chance(30) ? any_value() : values_[0]};
+  }
+
+ private:
+  int below(size_t bound) { return static_cast<int>(random_() % bound); }
+  bool chance(int percent) { return below(100) < percent; }
+  template <class Range>
+  typename Range::value_type pick(const Range& options) {
+    return options[below(options.size())];
+  }
+  Value any_value() { return pick(values_); }
+  int axis_of(Value x) { return chance(40) ? x.rank() - 1 : below(x.rank()); }
+
+  /// Now and then lets later nodes read an inner value of a pattern.
+  Value leak(Value x) { return chance(8) ? values_.emplace_back(x) : x; }
+
+  /// The number, or something near it: another number, or one that changes the shape.
+  Value number(Value like, double exact) {
+    const Value value = scalar_like(like, chance(6) ? exact * 1.25 + 0.25 : exact);
+    if (chance(90)) return value;
+    Dims shape = like.shape();
+    if (chance(30) && like.rank() < 4) shape.insert(shape.begin(), 2);
+    if (like.rank() > 0 && like.rank() == subject_.rank() &&
+        ask_equal({shape[0], subject_.size(0)}, {1, 1}) && std::ssize(shape) == like.rank())
+      shape[0] = 2;
+    return broadcast_to(value, shape);
+  }
+
+  Value parameter(Value like, const Dims& shape) {
+    Shape sizes;
+    for (const Dim size : shape) sizes.push_back(ask_value(size));
+    const Value values = weight(like, sizes, below(3));
+    return chance(15) ? cast(cast(values, DType::F16), DType::F32) : values;
+  }
+
+  /// A value that broadcasts to this shape: an earlier one if possible.
+  Value partner(const Dims& shape) {
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const Value other = with_rank(any_value(), static_cast<int>(shape.size()));
+      const auto fits = [](Dim from, Dim to) { return ask_equal(from, 1) || ask_equal(from, to); };
+      if (std::ranges::equal(other.shape(), shape, fits)) return other;
+    }
+    Dims own = shape;
+    for (Dim& size : own) size = chance(70) ? 1 : size;
+    return chance(50) ? parameter(values_[0], own) : ramp(own);
+  }
+
+  /// Numbers that depend on sizes alone.
+  Value ramp(const Dims& shape) {
+    const Value counting = iota(values_[0].graph(), infer::product(shape));
+    return reshape(apply(Fn::Sin, {cast(counting, DType::F32)}), shape);
+  }
+
+  Value of_shape(const Dims& shape) {
+    const Value some = partner(shape);
+    return chance(30) ? broadcast_to(some, shape) : some + ramp(shape);
+  }
+
+  Value arithmetic(Value x) {
+    switch (below(8)) {
+      case 0: return apply(pick(std::array{Fn::Tanh, Fn::Neg, Fn::Abs, Fn::HardSwish}), {x});
+      case 1:
+        return apply(pick(std::array{Fn::Add, Fn::Sub, Fn::Mul, Fn::Max, Fn::Min}),
+                     {x, number(x, below(2))});
+      case 2: return apply(Fn::Pow, apply(Fn::Tanh, {x}), below(5));
+      case 3: return where(apply(Fn::Less, ramp(x.shape()), 0.25), x, partner(x.shape()));
+      case 4: return cast(cast(x, DType::F64) * 0.5, DType::F32);
+      default: break;
+    }
+    const Fn fn = pick(std::array{Fn::Add, Fn::Add, Fn::Mul, Fn::Sub, Fn::Max, Fn::Prelu});
+    const Value other = partner(x.shape());
+    return chance(50) ? apply(fn, {x, other}) : apply(fn, {other, x});
+  }
+
+  Value times(Value x, double factor) {
+    return chance(50) ? x * number(x, factor) : x / number(x, 1 / factor);
+  }
+  Value plus(Value x, double term) { return leak(x + number(x, term)); }
+
+  Value scaled_product(Value a, Value b, double factor) {
+    if (chance(50)) std::swap(a, b);
+    return chance(50) ? times(leak(a * b), factor) : times(a, factor) * b;
+  }
+
+  Value activation(Value x) {
+    const Value inner = chance(10) ? partner(x.shape()) : x;
+    switch (below(5)) {
+      case 0: return x * leak(apply(Fn::Sigmoid, {inner}));
+      case 1: return x * clamp(plus(times(inner, 1.0 / 6), 0.5), 0, 1);
+      case 2: return scaled_product(x, clamp(plus(inner, 3), 0, chance(90) ? 6 : 3.5), 1.0 / 6);
+      case 3:
+        return scaled_product(x, plus(apply(Fn::Erf, {times(inner, 1 / std::numbers::sqrt2)}), 1),
+                              0.5);
+      default: break;
+    }
+    const Value cubic = x + times(apply(Fn::Pow, inner, chance(90) ? 3 : 2), 0.044715);
+    return scaled_product(x, plus(apply(Fn::Tanh, {times(cubic, 0.7978845608)}), 1), 0.5);
+  }
+
+  std::vector<int> axes_of(Value x) {
+    std::vector<int> axes{axis_of(x)};
+    while (chance(30)) axes.push_back(below(x.rank()));
+    return axes;
+  }
+
+  Value normalization(Value x) {
+    if (chance(20)) return wire(Softmax{axis_of(x)}, {x});
+    if (chance(20)) return wire(LayerNorm{axis_of(x), 0.1, chance(50)}, {x});
+    const std::vector<int> axes = axes_of(x);
+    const auto mean = [&](Value y) {
+      return leak(reduce(Reduction::Mean, y, chance(90) ? axes : axes_of(y)));
+    };
+    const Value centered = chance(60) ? leak(x - mean(x)) : x;
+    const Value deviation = sqrt(plus(mean(apply(Fn::Pow, centered, 2)), 0.1));
+    const Value top = chance(90) ? centered : x;
+    return chance(50) ? top / deviation : top * (number(deviation, 1) / deviation);
+  }
+
+  Value attention(Value x) {
+    Value queries = with_rank(x, 2);
+    Dims shape = queries.shape();
+    if (chance(30)) shape[shape.size() - 2] = 1 + below(20);
+    if (chance(20)) shape[below(shape.size() - 1)] = 1;
+    Value keys = of_shape(shape);
+    Value values = chance(30) ? keys : of_shape(shape);
+    if (x.rank() == 4 && ask_equal(shape[1], x.size(1)) && chance(40)) {
+      queries = concat({queries, -queries}, 1);
+      keys = (chance(80) ? repeat_along : tile_axis)(keys, 1, 2);
+      values = (chance(80) ? repeat_along : tile_axis)(values, 1, 2);
+    }
+    if (chance(30)) queries = times(queries, 0.5);
+    Value scores = leak(matmul(queries, transpose_matrices(keys)));
+    if (chance(60)) scores = times(scores, chance(90) ? 0.125 : -0.25);
+    if (chance(60)) scores = chance(80) ? scores + partner(scores.shape()) : plus(scores, 2);
+    Value weights = leak(wire(Softmax{chance(85) ? scores.rank() - 1 : axis_of(scores)}, {scores}));
+    if (chance(30)) weights = where(apply(Fn::IsNaN, {weights}), number(weights, 0), weights);
+    // A constant may have enlarged the weights.
+    return ask_equal(weights.size(-1), values.size(-2)) && broadcast_together(weights, values)
+               ? matmul(weights, values)
+               : weights;
+  }
+
+  static bool broadcast_together(Value a, Value b) {
+    for (int axis = -3; axis >= -std::min(a.rank(), b.rank()); --axis) {
+      if (!ask_equal(b.size(axis), 1) && !ask_equal(a.size(axis), b.size(axis))) return false;
+    }
+    return true;
+  }
+
+  Value product(Value x) {
+    const Dims shape{x.size(-1), 1 + below(20)};
+    if (chance(30)) return matmul(x, of_shape(shape)) * 0.25;
+    return chance(50) ? matmul(x, parameter(x, shape))
+                      : matmul(x, transpose_matrices(parameter(x, {shape[1], shape[0]})));
+  }
+
+  Value window(Value x) {
+    x = with_rank(x, 3 + below(2));
+    if (x.rank() > 5 || x.fact().is_empty()) return x;
+    Window window;
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      const int size = 1 + below(3);
+      const int dilation = chance(85) ? 1 : 2;
+      const int before = below(size);
+      window.axes.push_back(
+          {size, chance(70) ? 1 : 2, dilation, before, (size - 1) * dilation - before});
+    }
+    if (chance(25)) return wire(Pool{window, Pool::Kind::Sum}, {x}) * 0.25;
+    const int64_t channels = ask_value(x.size(1));
+    const int64_t groups = chance(30) ? channels : 1;
+    const auto filters = [&](Dim first, Dim second) {
+      Dims shape = to_dims(window.sizes());
+      shape.insert(shape.begin(), {first, second});
+      return parameter(x, shape) * 0.25;
+    };
+    if (chance(15)) {
+      for (WindowAxis& axis : window.axes) axis.pad_after = 0;
+      const ConvTranspose op{window, groups, Dims(window.axes.size(), below(2))};
+      return wire(op, {x, filters(channels, 1 + below(2))});
+    }
+    return wire(Conv{window, groups},
+                {x, filters(groups * (1 + below(groups > 1 ? 2 : 9)), channels / groups)});
+  }
+
+  Value transposed(Value x) { return move_axis(x, below(x.rank()), below(x.rank())); }
+
+  Value view(Value x) {
+    const int axis = below(x.rank());
+    const Dim size = x.size(axis);
+    switch (below(6)) {
+      case 0: return merge_axes_from(x, axis);
+      case 1: return slice(x, axis, size - 1, size, -1);
+      case 2: return slice(x, axis, 0, ceil_div(size, 2), 1 + below(2));
+      case 3: return (chance(50) ? repeat_along : tile_axis)(x, axis, 2);
+      case 4: return concat({x, of_shape(x.shape())}, axis);
+      default: return x.rank() < 5 ? move_axis(with_rank(x, x.rank() + 1), 0, axis) : x;
+    }
+  }
+
+  Value reduction(Value x) {
+    using enum Reduction;
+    return reduce(x.fact().is_empty() ? Sum : pick(std::array{Mean, Max, Min}), x, axes_of(x));
+  }
+
+  Value lookup(Value x) {
+    const int axis = below(x.rank());
+    if (x.fact().is_empty()) return x;
+    if (chance(30)) return gather(x, constant(x, Tensor::copy({-1, 0, -1}, {3})), axis);
+    if (chance(50))
+      return wire(
+          Resize{.axis = axis, .length = x.size(axis) + 2, .method = Resize::Method::Linear}, {x});
+    // A length that depends on data, though not on any rounding.
+    const Value positive = cast(apply(Fn::Less, -merge_axes_from(values_[0], 0), 0), DType::I64);
+    const Dim count = measure(apply(Fn::Mod, reduce(Reduction::Sum, positive, {0}), 4))[0];
+    return slice(x, axis, 0, ask_min(count + 1, x.size(axis)));
+  }
+
+  std::mt19937 random_;
+  Values values_;
+  Value subject_;  // Of the move being made.
+};
+
+}  // namespace
+
+Values random_graph(unsigned seed, Inputs inputs) { return Grower(seed, inputs).grow(); }
+
+}  // namespace infer::test

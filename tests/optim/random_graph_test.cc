@@ -1,0 +1,83 @@
+// INFER_RANDOM_GRAPHS=20000 runs more graphs, and INFER_FIRST_SEED=123 starts at another.
+
+#include "optim/random_graph.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <random>
+
+#include "support/graphs.h"
+
+namespace infer::test {
+namespace {
+
+unsigned setting(const char* name, unsigned fallback) {
+  const char* const text = std::getenv(name);
+  return text ? std::stoul(text) : fallback;
+}
+
+double largest_magnitude(const Tensor& tensor) {
+  const Tensor dense = tensor.contiguous();
+  float largest = 0;
+  for (const float value : dense.values<float>()) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+/// Shapes that differ in an axis or two, so that plans are reused.
+std::vector<Shape> related_shapes(std::mt19937& random) {
+  constexpr std::array kSizes{1, 1, 2, 2, 3, 3, 3, 4, 4, 5, 5, 7, 9, 17};
+  Shape shape(1 + random() % 4);
+  for (int64_t& size : shape) size = kSizes[random() % kSizes.size()];
+  std::vector<Shape> shapes{shape};
+  for (int call = 0; call < 2; ++call) {
+    int64_t& size = shape[random() % shape.size()];
+    size = random() % 16 == 0 ? 0 : size + 1 + static_cast<int64_t>(random() % 2);
+    shapes.push_back(shape);
+  }
+  return shapes;
+}
+
+void check_graph(unsigned seed, std::set<std::string>& rules) {
+  std::mt19937 random(seed);
+  const Wiring wiring = [seed](Inputs x) { return random_graph(seed, x); };
+  const Tensors examples(2, random_floats({2}));
+  Runner plain(wiring, examples, {.optimize = false});
+  Runner optimized(wiring, examples, {.threads = 2});
+  for (const Shape& shape : related_shapes(random)) {
+    SCOPED_TRACE(to_string(shape));
+    const Tensors inputs{random_floats(shape, random()), random_floats(shape, random())};
+    const Tensors expected = reference(wiring, inputs);
+    for (Runner* runner : {&plain, &optimized}) {
+      const Tensors actual = runner->run(inputs);
+      for (size_t i = 0; i < expected.size(); ++i) {
+        const Tolerance tolerance{0, 1e-4 * std::max(1.0, largest_magnitude(expected[i]))};
+        ASSERT_TRUE(is_close(actual[i], expected[i], tolerance))
+            << "output " << i << " after " << join(runner->patches(), ", ");
+      }
+    }
+    for (const std::string& patch : optimized.patches())
+      rules.insert(patch.substr(0, patch.find(' ')));
+  }
+}
+
+TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
+  const unsigned first = setting("INFER_FIRST_SEED", 0);
+  const unsigned count = setting("INFER_RANDOM_GRAPHS", 300);
+  std::set<std::string> rules;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    SCOPED_TRACE(cat("seed ", seed));
+    EXPECT_NO_THROW(check_graph(seed, rules));
+  }
+  if (count < 300) return;
+  for (const char* rule :
+       {"change-axes", "drop-no-op", "fold-constants", "fuse-attention", "fuse-chain",
+        "fuse-epilogue", "fuse-gelu", "fuse-gelu-tanh", "fuse-hard-swish", "fuse-layer-norm",
+        "fuse-rms-norm", "fuse-silu", "merge-duplicates", "merge-reshapes", "merge-transposes",
+        "share-key-heads", "sink-broadcast", "split-reduction"}) {
+    EXPECT_TRUE(rules.contains(rule)) << "no graph exercised " << rule;
+  }
+}
+
+}  // namespace
+}  // namespace infer::test
