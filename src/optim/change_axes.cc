@@ -37,6 +37,7 @@ class Region {
         if (const auto* after = reader->op.as<Transpose>()) {
           if (members_.contains(reader->output()))
             return 0;  // It would have to change at both ends.
+          if (!absorbs(*after, value)) continue;
           saved += cost(after->order, value.shape(), value) -
                    cost(undo_.then(after->order), changed, value);
         } else if (!passes(*reader)) {
@@ -78,7 +79,7 @@ class Region {
     }
     for (const Value& value : values_) {
       for (const auto& [reader, index] : value.node().uses[value.slot()]) {
-        if (const auto* after = reader->op.as<Transpose>()) {
+        if (const auto* after = reader->op.as<Transpose>(); after && absorbs(*after, value)) {
           patch.shunt(reader->output(), transpose(changed_form(value), undo_.then(after->order)));
         }
       }
@@ -88,6 +89,12 @@ class Region {
  private:
   static int64_t cost(const Permutation& order, const Dims& shape, Value value) {
     return reorders_elements(order, shape) ? value.fact().typical_bytes() : 0;
+  }
+
+  /// Whether a transpose of the value is to read its changed form. Where that form is itself a
+  /// transpose, the two would be merged again, and the same change proposed for ever.
+  bool absorbs(const Transpose& after, Value value) const {
+    return passes(value.node()) || after.order == change_;
   }
 
   void add(Value value) {
