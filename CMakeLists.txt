@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(infer VERSION 0.1.0 LANGUAGES CXX)
 
-option(INFER_PYTHON "Build the Python module" ON)
-option(INFER_TESTS "Build the tests" ON)
+option(INFER_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
+option(INFER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

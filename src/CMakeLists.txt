@@ -18,6 +18,7 @@ target_include_directories(infer_core PUBLIC core/include)
 target_include_directories(infer_api PUBLIC api/include)
 # For `#pragma omp simd`, which needs no OpenMP library.
 target_compile_options(infer_core PRIVATE -fopenmp-simd)
+target_compile_features(infer_core PUBLIC cxx_std_20)
 add_library(infer::infer ALIAS infer_api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
