@@ -38,6 +38,21 @@ TEST(MatMulKernel, SplitsDeepTallAndWideProducts) {
   }
 }
 
+TEST(MatMulKernel, WidensWeightsThatAreStoredInSixteenBits) {
+  for (const DType precision : {DType::F16, DType::BF16}) {
+    const Tensor matrix = with_element(random_floats({700, 75}), 5, 1e-6F).cast(precision);
+    for (const int64_t rows : {1, 3, 60}) {
+      const auto products = [&](Inputs x) {
+        const Value widened = constant(x[0], matrix.cast(DType::F32));
+        const Value narrow = cast(constant(x[0], matrix), DType::F32);
+        return Values{matmul(x[0], widened),
+                      matmul(slice(x[0], 1, 0, 75), transpose_matrices(narrow))};
+      };
+      expect_kernels_match_reference(products, {random_floats({rows, 700})}, {.absolute = 1e-4});
+    }
+  }
+}
+
 TEST(MatMulKernel, BroadcastsBatches) {
   for (const auto& [left, right] :
        std::vector<std::pair<Shape, Shape>>{{{2, 3, 5, 7}, {2, 3, 7, 19}},

@@ -64,6 +64,13 @@ TEST(ChangeAxes, TransposesTheSmallerSide) {
   EXPECT_THAT(optimized(pooled, {random_floats({8, 9})}).steps, ElementsAre("Exp", "ReduceMax"));
 }
 
+TEST(ChangeAxes, EndsWhenTwoTransposesDifferOnlyInAnAxisOfSizeOne) {
+  const auto twins = [](Inputs x) {
+    return Values{transpose(x[0], Permutation({1, 0, 2})), transpose(x[0], Permutation({1, 2, 0}))};
+  };
+  optimized(twins, {random_floats({3, 4, 1})});
+}
+
 TEST(ChangeAxes, KeepsAValueThatIsNeededInBothOrders) {
   const auto symmetric = [](Inputs x) {
     const Value y = exp(move_axis(x[0], 0, 1));

@@ -11,6 +11,7 @@
 #include "ops/iota.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
+#include "ops/pad.h"
 #include "ops/pool.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
@@ -30,7 +31,7 @@ class Grower {
     constexpr std::array kMoves{&G::arithmetic,    &G::arithmetic, &G::arithmetic, &G::activation,
                                 &G::normalization, &G::attention,  &G::product,    &G::window,
                                 &G::window,        &G::transposed, &G::transposed, &G::view,
-                                &G::reduction,     &G::lookup};
+                                &G::reduction,     &G::lookup,     &G::rotation,   &G::bottleneck};
     for (int moves = 2 + below(12); moves > 0; --moves) {
       const Value x = subject_ = chance(70) ? values_.back() : any_value();
       const bool is_large = ask_less(4000, infer::product(x.shape()));
@@ -201,12 +202,14 @@ class Grower {
     Window window;
     for (int axis = 2; axis < x.rank(); ++axis) {
       const int size = 1 + below(3);
-      const int dilation = chance(85) ? 1 : 2;
+      const int dilation = chance(85) || !ask_less(2, x.size(axis)) ? 1 : 2;
       const int before = below(size);
       window.axes.push_back(
           {size, chance(70) ? 1 : 2, dilation, before, (size - 1) * dilation - before});
     }
-    if (chance(25)) return wire(Pool{window, Pool::Kind::Sum}, {x}) * 0.25;
+    if (chance(20))
+      x = pad_axis(x, axis_of(x), below(3), below(2), scalar_like(x, chance(80) ? 0 : 1));
+    if (chance(25)) return wire(Pool{window, chance(50) ? Pool::Kind::Sum : Pool::Kind::Max}, {x});
     const int64_t channels = ask_value(x.size(1));
     const int64_t groups = chance(30) ? channels : 1;
     const auto filters = [&](Dim first, Dim second) {
@@ -221,6 +224,28 @@ class Grower {
     }
     return wire(Conv{window, groups},
                 {x, filters(groups * (1 + below(groups > 1 ? 2 : 9)), channels / groups)});
+  }
+
+  /// A pointwise convolution that feeds a window.
+  Value bottleneck(Value x) {
+    x = with_rank(x, 4);
+    if (x.rank() > 4 || x.fact().is_empty()) return x;
+    const Value y =
+        leak(wire(Conv{{{{1}, {1}}}}, {x, parameter(x, {2 + below(20), x.size(1), 1, 1})}));
+    return window(chance(50) ? arithmetic(y) : y);
+  }
+
+  /// A rotary position embedding.
+  Value rotation(Value x) {
+    x = concat({x, of_shape(x.shape())}, -1);
+    const int axis = chance(90) ? x.rank() - 1 : below(x.rank());
+    const Dim size = x.size(axis);
+    const Dim half = floor_div(size, chance(90) ? 2 : 3);
+    const Value first = slice(x, axis, 0, half);
+    const Value second = slice(x, axis, half, size - half);
+    const Value rotated =
+        leak(concat(chance(90) ? Values{-second, first} : Values{-first, second}, axis));
+    return x * partner(x.shape()) + rotated * partner(x.shape());
   }
 
   Value transposed(Value x) { return move_axis(x, below(x.rank()), below(x.rank())); }

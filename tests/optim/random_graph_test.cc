@@ -70,11 +70,28 @@ TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
     EXPECT_NO_THROW(check_graph(seed, rules));
   }
   if (count < 300) return;
-  for (const char* rule :
-       {"change-axes", "drop-no-op", "fold-constants", "fuse-attention", "fuse-chain",
-        "fuse-epilogue", "fuse-gelu", "fuse-gelu-tanh", "fuse-hard-swish", "fuse-layer-norm",
-        "fuse-rms-norm", "fuse-silu", "merge-duplicates", "merge-reshapes", "merge-transposes",
-        "share-key-heads", "sink-broadcast", "split-reduction"}) {
+  for (const char* rule : {"change-axes",
+                           "drop-no-op",
+                           "fold-constants",
+                           "fuse-attention",
+                           "fuse-chain",
+                           "fuse-conv-and-window",
+                           "fuse-rotary-embedding",
+                           "merge-padding",
+                           "move-before-view",
+                           "fuse-epilogue",
+                           "fuse-gelu",
+                           "fuse-gelu-tanh",
+                           "fuse-hard-swish",
+                           "fuse-layer-norm",
+                           "fuse-rms-norm",
+                           "fuse-silu",
+                           "merge-duplicates",
+                           "merge-reshapes",
+                           "merge-transposes",
+                           "share-key-heads",
+                           "sink-broadcast",
+                           "split-reduction"}) {
     EXPECT_TRUE(rules.contains(rule)) << "no graph exercised " << rule;
   }
 }

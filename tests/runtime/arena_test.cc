@@ -5,6 +5,7 @@
 
 #include "ops/concat.h"
 #include "ops/elementwise.h"
+#include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
@@ -81,6 +82,19 @@ TEST(Arena, ShrinksEachBranchBeforeStartingTheNext) {
     return concat(parts, 0);
   };
   EXPECT_LT(arena_bytes(branches), 3 * kBytes);
+}
+
+TEST(Arena, LetsAResultOverwriteAResidualOnlyOnceItIsRead) {
+  for (const int64_t depth : {5, 3000}) {
+    const auto residual = [&](Inputs x) {
+      const Value skip = softmax(x[1]);
+      const Value y = matmul(x[0], weight(x[0], {depth, 70})) / 64;
+      const Value second = softmax(apply(Fn::Tanh, {y + skip}) * skip);
+      return softmax(second + move_axis(second, 0, 1) * 9);
+    };
+    const Tensors inputs{random_floats({70, depth}), random_floats({70, 70}, 2, -9, 9)};
+    EXPECT_TRUE(are_close(Runner(residual, inputs).run(inputs), reference(residual, inputs)));
+  }
 }
 
 TEST(Outputs, AreWrittenInPlaceThroughAReshape) {

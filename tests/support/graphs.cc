@@ -98,7 +98,8 @@ Tensors Runner::run(const Tensors& inputs) {
   return results;
 }
 
-const Plan& Runner::plan() const { return executor_->bindings().back()->plan(); }
+const Binding& Runner::first_stage() const { return *executor_->bindings().front(); }
+const Plan& Runner::plan() const { return first_stage().plan(); }
 
 std::vector<std::string> Runner::steps() const {
   return describe_steps(plan(), [](const Step& step) { return step.op; });

@@ -13,6 +13,7 @@
 #include "support/tensors.h"
 
 namespace infer {
+class Binding;
 class Engine;
 class Executor;
 struct Plan;
@@ -60,7 +61,8 @@ class Runner {
   Engine& engine() const { return *engine_; }
 
   // These describe the last run.
-  const Plan& plan() const;
+  const Binding& first_stage() const;
+const Plan& plan() const;
   std::vector<std::string> steps() const;    ///< The operator of each step that is not hoisted.
   std::vector<std::string> kernels() const;  ///< The kernel of each.
   std::vector<std::string> patches() const;

@@ -81,6 +81,7 @@ class FencedDevice final : public Device {
   std::string description() const override { return cpu_->description(); }
   bool accepts(const Op& op, Inputs inputs) const override { return cpu_->accepts(op, inputs); }
   Rules preferences() const override { return cpu_->preferences(); }
+  Rules fusions() const override { return cpu_->fusions(); }
   Buffer allocate(size_t bytes) const override { return cpu_->allocate(bytes); }
   Buffer stand_in(const Tensor& tensor) const override { return cpu_->stand_in(tensor); }
   Tensor download(Address from, const TensorType& type) const override {

@@ -1,0 +1,91 @@
+// The faster ways to convolve, which only some shapes take.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "ops/conv.h"
+#include "ops/elementwise.h"
+#include "ops/pool.h"
+#include "ops/views.h"
+#include "runtime/engine.h"
+#include "support/kernels.h"
+
+namespace infer::test {
+namespace {
+
+using testing::ElementsAre;
+
+/// Keeps results near unit size, and weights to this precision.
+Value conv(Value x, const Window& window, int64_t outputs, int64_t groups = 1,
+           DType precision = DType::F32) {
+  Shape shape = window.sizes();
+  shape.insert(shape.begin(), {outputs, ask_value(x.size(1)) / groups});
+  const float size = 1 / std::sqrt(static_cast<float>(volume(shape)) / static_cast<float>(outputs));
+  const Value filters = constant(x, random_floats(shape, 9, -size, size).cast(precision));
+  return wire(Conv{window, groups}, {x, cast(filters, DType::F32)});
+}
+
+Value activated(Value y) {
+  return apply(Fn::Silu, {y + along_axis(weight(y, {ask_value(y.size(1))}), 1, y.rank())});
+}
+
+/// How the first step of the wiring is run at these sizes.
+std::string_view first_method(const Wiring& wiring, const Tensors& inputs) {
+  Runner runner(wiring, inputs);
+  runner.run(inputs);
+  return runner.first_stage().steps().at(0).launch.method;
+}
+
+TEST(Winograd, MatchesForEveryWindowOfStrideOne) {
+  // Each axis is size, stride, dilation, padding before and padding after.
+  for (const auto& [window, image] : std::vector<std::pair<Window, Shape>>{
+           {{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}, {1, 19, 22, 45}},
+           {{{{3}, {3, 1, 1, 4, 0}}}, {2, 14, 13, 150}},
+           {{{{3, 1, 2, 2, 2}, {3, 1, 3, 3, 3}}}, {1, 15, 23, 33}},
+           {{{{5, 1, 1, 2, 2}, {5, 1, 1, 2, 2}}}, {1, 16, 15, 32}},
+           {{{{1}, {9, 1, 1, 4, 4}}}, {1, 7, 31, 64}},
+           {{{{3, 1, 1, 1, 1}, {1}}}, {1, 40, 9, 96}},
+           {{{{11, 1, 5, 25, 25}}}, {2, 219, 64}}}) {
+    const auto layer = [&](Inputs x) {
+      return move_axis(activated(conv(move_axis(x[0], -1, 1), window, 79)), 1, -1);
+    };
+    expect_kernels_match_reference(layer, {random_floats(image)}, {.absolute = 5e-5});
+    EXPECT_EQ(first_method(layer, {random_floats(image)}), "winograd") << to_string(image);
+  }
+}
+
+TEST(ConvThenWindow, MatchesForEveryPairOfWindows) {
+  const Window point{{{1}, {1}}};
+  const Window stem{{{3, 2, 1, 1, 1}, {3, 2, 1, 1, 1}}};
+  for (const Window& second :
+       {Window{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}, stem,
+        Window{{{5, 1, 3, 7, 6}, {2, 1, 2, 1, 1}}}, Window{{{2, 5, 1, 3, 4}, {7, 1, 1, 3, 3}}}}) {
+    for (const auto& [first, image] : std::vector<std::pair<Window, Shape>>{
+             {point, {1, 5, 23, 40}}, {point, {3, 5, 4, 3}}, {stem, {2, 3, 37, 210}}}) {
+      for (const int64_t channels : {6, 83}) {
+        const auto pair = [&](Inputs x) {
+          const Value between = activated(conv(x[0], first, channels));
+          const Value y = channels == 6 ? wire(Pool{second, Pool::Kind::Sum}, {between})
+                                        : conv(between, second, channels, channels);
+          return move_axis(activated(y), 1, -1);
+        };
+        EXPECT_THAT(expect_kernels_match_reference(pair, {random_floats(image)}),
+                    ElementsAre("gemm, sliding window"));
+      }
+    }
+  }
+}
+
+TEST(ConvKernel, WidensFiltersOfSixteenBits) {
+  for (const DType precision : {DType::F16, DType::BF16}) {
+    const auto layers = [&](Inputs x) {
+      const Value y = conv(x[0], {{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}, 70, 1, precision);
+      return conv(conv(y, {{{1}, {1}}}, 70, 1, precision), {{{3}, {3}}}, 70, 70, precision);
+    };
+    expect_kernels_match_reference(layers, {random_floats({1, 40, 12, 13})}, {.absolute = 5e-5});
+  }
+}
+
+}  // namespace
+}  // namespace infer::test
