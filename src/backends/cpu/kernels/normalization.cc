@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/simd/columns.h"
 #include "backends/cpu/simd/rows.h"
@@ -7,13 +9,38 @@
 namespace infer::cpu {
 namespace {
 
+using Work = std::function<void(const Frame&, const Result&)>;
+
+/// Cuts a dense tensor into strips that run along an axis other than the last.
+class Strips {
+ public:
+  static constexpr int64_t kWidth = 64;
+
+  Strips(const Shape& shape, int axis) : around_(shape, axis), columns_(shape.back()) {}
+
+  int64_t count() const { return around_.outer * between() * across(); }
+  int64_t length() const { return around_.length; }
+
+  /// Some rows of one strip.
+  Strip at(const Frame& frame, int64_t number, int64_t first, int64_t rows) const {
+    const int64_t line = number / across();
+    const int64_t left = number % across() * kWidth;
+    const int64_t top = (line / between() * length() + first) * between() + line % between();
+    return {pointer<float>(frame.inputs[0]),  columns_, top, between(), rows, left,
+            std::min(kWidth, columns_ - left)};
+  }
+
+ private:
+  int64_t between() const { return around_.inner / columns_; }
+  int64_t across() const { return ceil_div(columns_, kWidth); }
+
+  AroundAxis around_;
+  int64_t columns_;
+};
+
 void normalize(const LayerNorm& op, const float* x, int64_t length, const Result& result,
                int64_t row) {
   normalize_row(x, length, static_cast<float>(op.epsilon), op.centers, result, row);
-}
-
-void normalize(const LayerNorm& op, const Strip& strip, const Result& result) {
-  normalize_columns(strip, static_cast<float>(op.epsilon), op.centers, result);
 }
 
 void normalize(const Softmax& /*op*/, const float* x, int64_t length, const Result& result,
@@ -22,8 +49,69 @@ void normalize(const Softmax& /*op*/, const float* x, int64_t length, const Resu
   finish_row(weights, length, 0, 1 / exponentiate_row(x, length, 1, nullptr, weights), result, row);
 }
 
-void normalize(const Softmax& /*op*/, const Strip& strip, const Result& result) {
-  softmax_columns(strip, result);
+Work down_columns(const Softmax& /*op*/, const Threads& threads, const Strips& strips,
+                  Scratch& /*scratch*/) {
+  return [=](const Frame& frame, const Result& result) {
+    threads.for_ranges(strips.count(), strips.length() * Strips::kWidth,
+                       [&](int64_t first, int64_t last, int) {
+                         for (int64_t strip = first; strip < last; ++strip)
+                           softmax_columns(strips.at(frame, strip, 0, strips.length()), result);
+                       });
+  };
+}
+
+/// A whole strip may not fit in the cache, so it is measured in bands, which are then pooled.
+Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& strips,
+                  Scratch& scratch) {
+  constexpr int64_t kWidth = Strips::kWidth;
+  constexpr int64_t kBand = 64;
+  const int64_t bands = ceil_div(strips.length(), kBand);
+  const Scratch::Part moments = scratch.add(bands * strips.count() * 2 * kWidth);
+  return [=](const Frame& frame, const Result& result) {
+    // Each band of each strip has its means, and then its squares.
+    const auto moments_of = [&](int64_t band, int64_t strip) {
+      return moments.in(frame) + (band * strips.count() + strip) * 2 * kWidth;
+    };
+    const auto rows_in = [&](int64_t band) {
+      return std::min(kBand, strips.length() - band * kBand);
+    };
+    const auto for_bands = [&](const auto& visit) {
+      threads.for_ranges(
+          bands * strips.count(), rows_in(0) * kWidth, [&](int64_t first, int64_t last, int) {
+            for (int64_t item = first; item < last; ++item) {
+              const int64_t band = item / strips.count();
+              const int64_t strip = item % strips.count();
+              visit(strips.at(frame, strip, band * kBand, rows_in(band)), band, strip);
+            }
+          });
+    };
+    // Leaves the shifts and scales of a whole strip in place of its first band's moments.
+    const auto pool = [&](int64_t strip) {
+      float* const whole = moments_of(0, strip);
+      const int64_t columns = strips.at(frame, strip, 0, 0).columns;
+      for (int64_t band = 1; band < bands; ++band) {
+        const float* const part = moments_of(band, strip);
+        const float share = float(rows_in(band)) / float(band * kBand + rows_in(band));
+        for (int64_t at = 0; at < columns; ++at) {
+          const float gap = part[at] - whole[at];
+          whole[at] += gap * share;
+          whole[kWidth + at] += part[kWidth + at] + gap * gap * share * float(band * kBand);
+        }
+      }
+      for (float& squares : std::span(whole + kWidth, columns))
+        squares = 1 / std::sqrt(squares / float(strips.length()) + float(op.epsilon));
+    };
+
+    for_bands([&](const Strip& part, int64_t band, int64_t strip) {
+      measure_columns(part, op.centers, moments_of(band, strip), moments_of(band, strip) + kWidth);
+    });
+    threads.for_ranges(strips.count(), 8 * bands * kWidth, [&](int64_t first, int64_t last, int) {
+      for (int64_t strip = first; strip < last; ++strip) pool(strip);
+    });
+    for_bands([&](const Strip& part, int64_t, int64_t strip) {
+      finish_columns(part, moments_of(0, strip), moments_of(0, strip) + kWidth, result);
+    });
+  };
 }
 
 /// A `LayerNorm` or a `Softmax`, along any axis.
@@ -43,40 +131,26 @@ class NormalizationKernel final : public Kernel {
 
   Launch bind(const BoundOperands& operands) const override {
     const Shape& shape = operands.outputs[0];
-    return {
-        [this, around = AroundAxis(shape, op_.axis), columns = shape.back()](const Frame& frame) {
-          const BoundEpilogue epilogue(epilogue_, frame, columns);
-          const Result result{pointer<float>(frame.outputs[0]), columns, &epilogue};
-          const float* const x = pointer<float>(frame.inputs[0]);
-          is_along_rows_ ? run_rows(x, around, result) : run_columns(x, around, result);
-        }};
+    Scratch scratch;
+    const Work work = is_along_rows_ ? along_rows(volume(shape) / shape.back())
+                                     : down_columns(op_, threads_, {shape, op_.axis}, scratch);
+    const auto run = [this, work, columns = shape.back()](const Frame& frame) {
+      const BoundEpilogue epilogue(epilogue_, frame, columns);
+      work(frame, {pointer<float>(frame.outputs[0]), columns, &epilogue});
+    };
+    return {run, scratch.bytes()};
   }
 
  private:
-  void run_rows(const float* x, const AroundAxis& around, const Result& result) const {
-    threads_.for_ranges(around.outer, 2 * around.length + 32,
-                        [&](int64_t first, int64_t last, int) {
-                          for (int64_t row = first; row < last; ++row)
-                            normalize(op_, x + row * around.length, around.length, result, row);
-                        });
-  }
-
-  void run_columns(const float* x, const AroundAxis& around, const Result& result) const {
-    constexpr int64_t kWidth = 16;  // A cache line.
-    const int64_t columns = result.row_step;
-    const int64_t strips = ceil_div(columns, kWidth);
-    const int64_t between = around.inner / columns;
-    threads_.for_ranges(
-        around.outer * between * strips, 2 * around.length * kWidth,
-        [&](int64_t first, int64_t last, int) {
-          for (int64_t item = first; item < last; ++item) {
-            const int64_t top =
-                item / strips / between * around.length * between + item / strips % between;
-            const int64_t left = item % strips * kWidth;
-            normalize(op_, {x, top, between, around.length, left, std::min(kWidth, columns - left)},
-                      result);
-          }
-        });
+  Work along_rows(int64_t rows) const {
+    return [this, rows](const Frame& frame, const Result& result) {
+      const int64_t length = result.row_step;
+      const float* const x = pointer<float>(frame.inputs[0]);
+      threads_.for_ranges(rows, 2 * length + 32, [&](int64_t first, int64_t last, int) {
+        for (int64_t row = first; row < last; ++row)
+          normalize(op_, x + row * length, length, result, row);
+      });
+    };
   }
 
   Threads threads_;
