@@ -80,7 +80,7 @@ bool Winograd::choose_method() {
   const double stored = double(tiles_) + double(blocks_) * kStoredFilter;
   const double in_registers = double(ceil_div(tiles_, FewTiles::kTiles)) * kFourTilesInRegisters;
   uses_registers_ = in_registers < stored && down_.window == 3 && across_.window == 3 &&
-                    panels.dtype == DType::F32 && has_registers_for_few_tiles();
+                    has_registers_for_few_tiles();
   const double fast = double(tiles_) * (vectors * kOutput + input_vectors * kInput) +
                       vectors * double(depth_) * (uses_registers_ ? in_registers : stored);
   const int64_t pixels =
@@ -219,13 +219,13 @@ void Winograd::multiply_in_registers(const Frame& frame, int64_t tiles, int64_t 
   const Panels& panels = filters_->panels();
   const int64_t step = panels.step_in(panel);
   // Tiles beyond the last are multiplied too, whatever their memory holds, and never read.
-  const auto* const filters = static_cast<const float*>(filters_->data());
   for (int64_t start = 0; start < channels_; start += chunk_depth_) {
-    const float* const taps = filters + panels.offset_of(panel) + start * step;
+    const int64_t taps = panels.offset_of(panel) + start * step;
     const bool is_last = start + chunk_depth_ >= channels_;
     for (int64_t tile = 0; tile < tiles; tile += FewTiles::kTiles) {
       multiply_few_tiles(
-          {.taps = taps,
+          {.dtype = panels.dtype,
+           .taps = panels.at(filters_->data(), taps),
            .tap_step = channels_ * step,
            .step = step,
            .channels = std::min(chunk_depth_, channels_ - start),
@@ -235,8 +235,9 @@ void Winograd::multiply_in_registers(const Frame& frame, int64_t tiles, int64_t 
            .products = products_.in(frame, worker) + tile * step,
            .product_plane_step = block_rows_ * step,
            .accumulates = start > 0,
-           .upcoming = is_last ? filters + panels.offset_of((panel + 1) % panels.count())
-                               : taps + chunk_depth_ * step});
+           .upcoming =
+               panels.at(filters_->data(), is_last ? panels.offset_of((panel + 1) % panels.count())
+                                                   : taps + chunk_depth_ * step)});
     }
   }
 }

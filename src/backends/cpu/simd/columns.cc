@@ -36,8 +36,13 @@ HWY_INLINE void write_column(const Strip& strip, int64_t at, int64_t count, cons
   for (int64_t row = 0; row < strip.rows; row += kRows) {
     Registers<kRows, 1> part{std::min<int64_t>(kRows, strip.rows - row), count, strip.row_stride};
     part.for_each([&](Vector& y, int r, int, int64_t) HWY_ATTR { y = value(row + r); });
-    part.finish(result, strip.first_row + row * strip.row_stride, strip.first_column + at);
+    part.store_before_tail(result, strip.first_row + row * strip.row_stride,
+                           strip.first_column + at);
   }
+}
+
+void run_tail(const Strip& strip, const Result& result) {
+  result.run_tail(strip.first_row, strip.rows, strip.first_column, strip.columns, strip.row_stride);
 }
 
 void measure_columns(const Strip& strip, bool centers, float* means, float* squares) {
@@ -60,6 +65,7 @@ void finish_columns(const Strip& strip, const float* shifts, const float* scales
     write_column(strip, at, count, result,
                  [&](int64_t row) HWY_ATTR { return hn::Mul(hn::Sub(read(row), shift), scale); });
   });
+  run_tail(strip, result);
 }
 
 void softmax_columns(const Strip& strip, const Result& result) {
@@ -72,6 +78,7 @@ void softmax_columns(const Strip& strip, const Result& result) {
     write_column(strip, at, count, result,
                  [&](int64_t row) HWY_ATTR { return hn::Mul(weight(row), scale); });
   });
+  run_tail(strip, result);
 }
 
 }  // namespace

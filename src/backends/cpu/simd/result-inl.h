@@ -73,17 +73,21 @@ struct Registers {
 
   /// Stores them at this row and column of the result, through its epilogue.
   HWY_INLINE void finish(const Result& result, int64_t row, int64_t column) {
-    const BoundEpilogue* const epilogue = result.epilogue;
-    if (epilogue) {
+    store_before_tail(result, row, column);
+    result.run_tail(row, rows, column, columns, row_stride);
+  }
+
+  /// As `finish`, for a small tile, whose kernel runs the epilogue's tail once for many.
+  HWY_INLINE void store_before_tail(const Result& result, int64_t row, int64_t column) {
+    if (const BoundEpilogue* const epilogue = result.epilogue) {
       for (const auto& [fn, number] : epilogue->head()) {
         apply(fn, epilogue->operand(number).from(row, column, row_stride));
       }
     }
-    const TileOut out{result.data + row * result.row_step + column, result.row_step * row_stride,
-                      rows, columns};
+    float* const to = result.data + row * result.row_step + column;
+    const int64_t step = result.row_step * row_stride;
     for_each([&](Vector x, int r, int first, int64_t count)
-                 HWY_ATTR { store(x, out.data + r * out.row_step + first, count); });
-    if (epilogue && epilogue->has_tail()) epilogue->run_tail(out, row, column, row_stride);
+                 HWY_ATTR { store(x, to + r * step + first, count); });
   }
 
   HWY_INLINE void apply(Fn fn, const Tile operand) {

@@ -55,7 +55,7 @@ HWY_INLINE void finish_vectors(const float* x, int64_t at, int64_t columns, Vect
   Registers<1, kVectors> part{1, columns};
   part.for_each([&](Vector& y, int, int column, int64_t count)
                     HWY_ATTR { y = hn::Mul(hn::Sub(load(x + at + column, count), mean), scale); });
-  part.finish(result, row, at);
+  part.store_before_tail(result, row, at);
 }
 
 void finish_row(const float* x, int64_t length, float shift, float scale, const Result& result,
@@ -69,6 +69,7 @@ void finish_row(const float* x, int64_t length, float shift, float scale, const 
     finish_vectors<1>(x, at, std::min<int64_t>(kLanes, length - at), splat(shift), splat(scale),
                       result, row);
   }
+  result.run_tail(row, 1, 0, length);
 }
 
 void normalize_row(const float* x, int64_t length, float epsilon, bool centers,

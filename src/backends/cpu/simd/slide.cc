@@ -87,9 +87,10 @@ void slide_taps(const Slide& given) {
           }
         }
       }
-      totals.finish(slide.result, slide.first_row + pixel, column);
+      totals.store_before_tail(slide.result, slide.first_row + pixel, column);
     }
   }
+  slide.result.run_tail(slide.first_row, slide.output_width, slide.first_column, slide.channels);
 }
 
 template <int kTaps>

@@ -112,6 +112,15 @@ void transform_input(const InputPatch& patch, int64_t channels, float* to, int64
                   : transform_input_as<false>(patch, channels, to, plane_step);
 }
 
+template <class Work>
+void with_stored_type(DType dtype, const Work& work) {
+  switch (dtype) {
+    case DType::BF16: return work(hwy::bfloat16_t{});
+    case DType::F16: return work(hwy::float16_t{});
+    default: return work(float{});
+  }
+}
+
 template <class Stored>
 void transform_filters_of(const FilterPatch patch, int64_t count, float* to, int64_t plane_step) {
   for (int64_t at = 0; at < count; at += kLanes) {
@@ -138,17 +147,15 @@ void transform_filters_of(const FilterPatch patch, int64_t count, float* to, int
 }
 
 void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64_t plane_step) {
-  switch (patch.dtype) {
-    case DType::BF16: return transform_filters_of<hwy::bfloat16_t>(patch, count, to, plane_step);
-    case DType::F16: return transform_filters_of<hwy::float16_t>(patch, count, to, plane_step);
-    default: return transform_filters_of<float>(patch, count, to, plane_step);
-  }
+  with_stored_type(patch.dtype, [&]<class Stored>(Stored) {
+    transform_filters_of<Stored>(patch, count, to, plane_step);
+  });
 }
 
 /// One line of six planes, for one vector of columns. Each factor is made in registers, and used at
 /// once.
-template <int kLine>
-void multiply_line(const FewTiles& few, int64_t column, const char* upcoming) {
+template <class Stored, int kLine>
+void multiply_line(const FewTiles& few, int64_t column) {
   constexpr int kTiles = FewTiles::kTiles;
   Vector sums[6][kTiles];
   float* const products = few.products + int64_t{kLine} * 6 * few.product_plane_step + column;
@@ -163,15 +170,18 @@ void multiply_line(const FewTiles& few, int64_t column, const char* upcoming) {
   };
   for_each_sum([&](Vector& sum, const float* at)
                    HWY_ATTR { sum = few.accumulates ? load(at) : zero(); });
-  const float* taps = few.taps + column;
+  const Stored* taps = static_cast<const Stored*>(few.taps) + column;
+  // Each pass fetches its share of one or two taps of the next channels.
+  const Stored* upcoming =
+      static_cast<const Stored*>(few.upcoming) + kLine * few.tap_step + column * few.channels;
   for (int64_t channel = 0; channel < few.channels;
-       ++channel, taps += few.step, upcoming += sizeof(Vector)) {
+       ++channel, taps += few.step, upcoming += kLanes) {
     __builtin_prefetch(upcoming, 0, 2);
-    if (kLine < 3) __builtin_prefetch(upcoming + 6 * few.tap_step * sizeof(float), 0, 2);
+    if (kLine < 3) __builtin_prefetch(upcoming + 6 * few.tap_step, 0, 2);
     Vector line[3] = {};
     INFER_UNROLL
     for (int x = 0; x < 3; ++x) {
-      spread_filter([&](int y) HWY_ATTR { return load(taps + (y * 3 + x) * few.tap_step); },
+      spread_filter([&](int y) HWY_ATTR { return load_widened(taps + (y * 3 + x) * few.tap_step); },
                     [&](int y, Vector v) HWY_ATTR { line[x] = y == kLine ? v : line[x]; });
     }
     spread_filter([&](int x) HWY_ATTR { return line[x]; },
@@ -187,16 +197,16 @@ void multiply_line(const FewTiles& few, int64_t column, const char* upcoming) {
   for_each_sum([](Vector sum, float* at) HWY_ATTR { store(sum, at); });
 }
 
+template <class Stored, int... kLines>
+void multiply_lines(const FewTiles& few, std::integer_sequence<int, kLines...> /*lines*/) {
+  for (int64_t column = 0; column < few.step; column += kLanes)
+    (multiply_line<Stored, kLines>(few, column), ...);
+}
+
 void multiply_few_tiles(const FewTiles& few) {
-  constexpr std::array kLines{multiply_line<0>, multiply_line<1>, multiply_line<2>,
-                              multiply_line<3>, multiply_line<4>, multiply_line<5>};
-  for (int64_t column = 0; column < few.step; column += kLanes) {
-    for (int line = 0; line < 6; ++line) {
-      // Each pass fetches its share of one or two taps of the next channels.
-      const float* const upcoming = few.upcoming + line * few.tap_step + column * few.channels;
-      kLines[line](few, column, reinterpret_cast<const char*>(upcoming));
-    }
-  }
+  with_stored_type(few.dtype, [&]<class Stored>(Stored) {
+    multiply_lines<Stored>(few, std::make_integer_sequence<int, 6>());
+  });
 }
 
 bool has_registers_for_few_tiles() { return kRegisters >= 32; }

@@ -36,13 +36,14 @@ struct FilterPatch {
 /// Transforms `count` elements of each tap, a whole number of vectors.
 void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64_t plane_step);
 
-/// The products of four tiles with some channels of one panel of float32 3x3 filters. For so few
+/// The products of four tiles with some channels of one panel of 3x3 filters. For so few
 /// tiles, storing the transformed filters would take longer than using them.
 struct FewTiles {
   static constexpr int kTiles = 4;
   static constexpr int64_t kChannels = 128;  ///< From one tile's inputs to the next one's.
 
-  const float* taps;
+  DType dtype;
+  const void* taps;
   int64_t tap_step;
   int64_t step;  ///< The columns of the panel, and of the products.
   int64_t channels;
@@ -51,7 +52,7 @@ struct FewTiles {
   float* products;
   int64_t product_plane_step;
   bool accumulates;
-  const float* upcoming;  ///< The next call's `taps`.
+  const void* upcoming;  ///< The next call's `taps`.
 };
 
 void multiply_few_tiles(const FewTiles& few);
