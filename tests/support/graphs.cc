@@ -1,6 +1,7 @@
 #include "support/graphs.h"
 
 #include "backends/registry.h"
+#include "core/graph_ops.h"
 #include "core/interpreter.h"
 #include "core/source.h"
 #include "core/symbols.h"
@@ -11,8 +12,8 @@ namespace {
 
 /// The wiring on inputs of fixed sizes.
 struct FixedGraph {
-  FixedGraph(const Wiring& wiring, const Tensors& inputs) {
-    graph.occasion.inputs = inputs;
+  FixedGraph(const Wiring& wiring, const Tensors& inputs, const Shape& measured = {}) {
+    graph.occasion = {inputs, measured};
     Values sources;
     for (const Tensor& input : inputs) {
       sources.push_back(graph.add_input(static_cast<int>(sources.size()),
@@ -77,8 +78,16 @@ Value weight(Value neighbour, const Shape& shape, unsigned seed) {
 }
 
 Tensors reference(const Wiring& wiring, const Tensors& inputs) {
-  const FixedGraph fixed(wiring, inputs);
-  return interpret(fixed.outputs, inputs, fixed.symbols.hints());
+  // Where the builder guesses a size, it is measured and the graph is built again.
+  for (Shape measured;;) {
+    const FixedGraph fixed(wiring, inputs, measured);
+    if (!fixed.graph.first_guess) return interpret(fixed.outputs, inputs, fixed.symbols.hints());
+    for (const Node* root : fixed.graph.roots()) {
+      if (root->op.as<Measure>()->first_symbol != std::ssize(measured)) continue;
+      Measure::read(interpret(root->inputs, inputs, fixed.symbols.hints())[0], measured);
+      break;
+    }
+  }
 }
 
 Runner::Runner(const Wiring& wiring, const Tensors& examples, RunnerOptions options)
