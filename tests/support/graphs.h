@@ -62,7 +62,7 @@ class Runner {
 
   // These describe the last run.
   const Binding& first_stage() const;
-const Plan& plan() const;
+  const Plan& plan() const;
   std::vector<std::string> steps() const;    ///< The operator of each step that is not hoisted.
   std::vector<std::string> kernels() const;  ///< The kernel of each.
   std::vector<std::string> patches() const;
