@@ -75,6 +75,8 @@ Node& Graph::append(Op op, std::string name, Inputs inputs, Facts outputs) {
   node.uses.resize(node.outputs.size());
   node.use_positions.resize(inputs.size());
   for (int index = 0; index < std::ssize(inputs); ++index) link({&node, index});
+  node.varies = node.op.as<Input>() || node.op.is_impure() ||
+                std::ranges::any_of(inputs, [](Value input) { return input.node().varies; });
   if (node.op.as<Measure>()) measures_.push_back(&node);
   if (node.op.as<Output>()) outputs_.push_back(&node);
   return node;

@@ -26,6 +26,7 @@ struct Node {
   Facts outputs;
   std::vector<std::vector<Use>> uses;  ///< Of each output, in no particular order.
   std::vector<int> use_positions;      ///< Where each input's producer lists this node.
+  bool varies = false;                 ///< From call to call, when the sizes are the same.
   bool is_removed = false;
 
   Value output(int slot = 0) const { return Value(const_cast<Node*>(this), slot); }

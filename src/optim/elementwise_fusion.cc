@@ -49,8 +49,9 @@ std::optional<Expression> compose(const Expression& first, Inputs first_inputs, 
 }
 
 /// Whether the value need never be stored: only `root` reads it, and reads each element once.
+/// What could be computed once for many calls is better stored.
 bool feeds_only(Value value, const Node& root) {
-  return value.node().outputs.size() == 1 &&
+  return value.node().outputs.size() == 1 && value.node().varies == root.varies &&
          std::cmp_equal(value.use_count(), std::ranges::count(root.inputs, value)) &&
          ask_equal(value.shape(), root.outputs[0].shape);
 }

@@ -1,9 +1,10 @@
-// Fusions that reach across views.
+// How far element-wise fusions reach.
 
 #include <gmock/gmock.h>
 
 #include "ops/concat.h"
 #include "ops/elementwise.h"
+#include "ops/iota.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
 #include "optim/optimized.h"
@@ -63,6 +64,13 @@ TEST(Epilogues, StopAtAReshapeThatChangesWhatARowIs) {
     return reshape(projection(x[0]), {12, 10}) + weight(x[0], {10});
   };
   EXPECT_THAT(optimized(layer, {random_floats({6, 8})}).steps, ElementsAre("MatMul", "Add"));
+}
+
+TEST(Chains, LeaveWhatDependsOnSizesAloneToBeHoisted) {
+  const auto layer = [](Inputs x) {
+    return x[0] + exp(cast(iota(x[0].graph(), x[0].size(0)), DType::F32) / -64);
+  };
+  EXPECT_THAT(optimized(layer, {random_floats({100})}).steps, ElementsAre("Add"));
 }
 
 }  // namespace
