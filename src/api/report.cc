@@ -27,8 +27,9 @@ StepReport report_step(const BoundStep& bound, const Binding& binding,
                     .result = cat(first.dtype, " ", sizes(first.shape)),
                     .flops = sizes(step.flops),
                     .bytes_read = sizes(step.bytes_read)};
-  for (const int slot : step.outputs)
+  for (const int slot : step.outputs) {
     report.bytes_written += bytes_of(binding.plan().slots[slot], sizes);
+  }
   std::ranges::sort(seconds);
   if (!seconds.empty()) report.milliseconds = 1e3 * seconds[seconds.size() / 2];
   return report;
@@ -43,8 +44,9 @@ PlanReport report_last_call(const Executor& executor, const Source& source, Timi
                     .declined = {plan.log.declined.begin(), plan.log.declined.end()},
                     .dot = to_dot(plan, source, last.sizes())};
   for (const auto& binding : executor.bindings()) {
-    for (const int slot : binding->stage().fresh_slots)
+    for (const int slot : binding->stage().fresh_slots) {
       report.peak_activation_bytes += bytes_of(plan.slots[slot], last.sizes());
+    }
     for (const BoundStep& bound : binding->steps()) {
       const StepReport& added =
           report.steps.emplace_back(report_step(bound, *binding, std::move(timings[bound.step])));

@@ -77,8 +77,9 @@ void write_tensors(const fs::path& path, const NamedTensors& tensors) {
   const auto write = [&] {
     if (path.extension() == ".npz") return write_npz(path, tensors);
     if (path.extension() != ".npy") unsupported("tensors are written to .npz and .npy files");
-    if (tensors.size() != 1)
+    if (tensors.size() != 1) {
       fail("a .npy file holds one tensor, not ", tensors.size(), "; use .npz");
+    }
     write_npy(path, tensors.at(0));
   };
   at_place([&] { return cat("cannot write ", quote(path.native())); }, write);

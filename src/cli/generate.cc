@@ -20,8 +20,9 @@ Tensor tabulate(DType dtype, const Shape& shape, const Value& value) {
 }  // namespace
 
 Tensor plausible_values(const Port& input, const Shape& shape) {
-  if (input.dtype == DType::Sequence)
+  if (input.dtype == DType::Sequence) {
     return Tensor::sequence({plausible_values(input.items[0], shape)});
+  }
   if (input.dtype == DType::Map) {
     return Tensor::map(plausible_values(input.items[0], {1}),
                        plausible_values(input.items[1], {1}));

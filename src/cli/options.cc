@@ -158,8 +158,9 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
   try {
     app.parse(argc, argv);
     // Checked last, so that a misspelled command is reported by name.
-    if (app.get_subcommands().empty())
+    if (app.get_subcommands().empty()) {
       throw CLI::RequiredError("A command (run, bench, inspect or check)");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Success : ExitStatus::Usage;
   }

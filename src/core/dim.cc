@@ -73,8 +73,9 @@ Dim operator-(Dim a) { return 0 - a; }
 Dim operator*(Dim a, Dim b) {
   if (a == 1) return b;
   if (b == 1) return a;
-  if (Symbols* symbols = symbols_of(a, b))
+  if (Symbols* symbols = symbols_of(a, b)) {
     return symbols->intern(multiply(terms_of(a), terms_of(b)));
+  }
   return checked_mul(a.hint(), b.hint());
 }
 

@@ -67,11 +67,13 @@ std::optional<Tensor> narrowed_to(const Tensor& floats) {
   const float* const from = floats.values<float>().data();
   std::array<uint16_t, 256> sample{};
   const int64_t sampled = std::min(floats.size(), std::ssize(sample));
-  if (!narrow<Format>(from + (floats.size() - sampled) / 2, sample.data(), sampled))
+  if (!narrow<Format>(from + (floats.size() - sampled) / 2, sample.data(), sampled)) {
     return std::nullopt;
+  }
   Tensor result = Tensor::uninitialized(Format::kType, floats.shape());
-  if (!narrow<Format>(from, static_cast<uint16_t*>(result.mutable_data()), floats.size()))
+  if (!narrow<Format>(from, static_cast<uint16_t*>(result.mutable_data()), floats.size())) {
     return std::nullopt;
+  }
   return result;
 }
 

@@ -58,8 +58,9 @@ Likeness compare(Value a, Value b) {
         x.constant() != y.constant() || one.inputs.size() != other.inputs.size()) {
       return step < kStepsOfSimilar ? Likeness::Different : Likeness::Similar;
     }
-    for (size_t i = 0; i < one.inputs.size(); ++i)
+    for (size_t i = 0; i < one.inputs.size(); ++i) {
       pairs.emplace_back(one.inputs[i], other.inputs[i]);
+    }
   }
   return Likeness::Same;
 }

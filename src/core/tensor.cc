@@ -59,8 +59,9 @@ Tensor Tensor::borrow(const void* data, DType dtype, Shape shape, Shape strides,
                       std::function<void()> release) {
   if (!data && volume(shape) > 0) fail("a tensor of shape ", shape, " borrows a null pointer");
   std::shared_ptr<void> owner;
-  if (release)
+  if (release) {
     owner.reset(static_cast<char*>(nullptr), [call = std::move(release)](char*) { call(); });
+  }
   return {{owner, const_cast<void*>(data)}, dtype, std::move(shape), std::move(strides)};
 }
 

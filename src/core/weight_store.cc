@@ -29,8 +29,9 @@ size_t sampled_hash(const Tensor& flat) {
 
 bool same_bits(const Tensor& a, const Tensor& b) {
   if (a.dtype() != b.dtype() || a.size() != b.size()) return false;
-  if (!is_plain(a.dtype()))
+  if (!is_plain(a.dtype())) {
     return std::ranges::equal(a.values<std::string>(), b.values<std::string>());
+  }
   return a.size() == 0 || std::memcmp(a.data(), b.data(), a.byte_size()) == 0;
 }
 
@@ -47,8 +48,9 @@ Constant WeightStore::add(Constant constant) {
   const Tensor flat = constant.weight->values();
   const size_t hash = sampled_hash(flat);
   for (auto [known, end] = by_content_.equal_range(hash); known != end; ++known) {
-    if (same_bits(known->second->values(), flat))
+    if (same_bits(known->second->values(), flat)) {
       return {known->second, constant.view, constant.dtype};
+    }
   }
   by_content_.emplace(hash, constant.weight);
   return constant;
@@ -70,8 +72,9 @@ std::vector<Constant> WeightStore::fold(const Op& op, Inputs inputs, const Facts
 
   const std::vector<TensorType> types = types_of(outputs, Sizes());
   if (types.size() != 1 || volume(types[0].shape) < kLazyElements || depth >= kDeepestRecipe) {
-    for (const Tensor& result : evaluate_on(op, fold.inputs, types))
+    for (const Tensor& result : evaluate_on(op, fold.inputs, types)) {
       fold.outputs.push_back(add(result));
+    }
     return fold.outputs;
   }
   const auto& [dtype, shape] = types[0];

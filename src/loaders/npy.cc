@@ -187,8 +187,9 @@ Tensor read_elements(Reader& reader, std::string_view descr, const Shape& shape)
     if (kind == 'S') return unpad_strings<char>(reader.read_body(DType::U8, rows, false), shape);
     return unpad_strings<char32_t>(reader.read_body(DType::U32, rows, big_endian), shape);
   }
-  if (kind == 'O')
+  if (kind == 'O') {
     unsupported("it holds Python objects. Convert them with .astype() and save again.");
+  }
   const auto type = std::ranges::find(kTypes, descr.substr(1), &NumpyType::code);
   if (type == kTypes.end()) unsupported("NumPy's type ", quote(descr), " is not supported");
   return reader.read_body(type->dtype, shape, big_endian);

@@ -37,8 +37,9 @@ Values Attention::decompose(Inputs inputs) const {
   Value scores = matmul(inputs[0] * scale, transpose_matrices(repeat_along(inputs[1], 1, group)));
   if (inputs.size() > 3) scores = scores + inputs[3];
   Value weights = wire(Softmax{3}, {scores});
-  if (zeroes_nan_weights)
+  if (zeroes_nan_weights) {
     weights = where(apply(Fn::IsNaN, {weights}), scalar_like(weights, 0), weights);
+  }
   return {swap_heads_and_positions(matmul(weights, repeat_along(inputs[2], 1, group)))};
 }
 

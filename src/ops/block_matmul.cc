@@ -19,8 +19,9 @@ Facts BlockMatMul::infer(Inputs inputs) const {
   }
   for (const Value& per_block : inputs.subspan(2)) {
     require_same_dtype(Values{left, per_block});
-    if (!ask_equal(per_block.shape(), {levels.size(0), levels.size(1)}))
+    if (!ask_equal(per_block.shape(), {levels.size(0), levels.size(1)})) {
       fail("blocks of shape ", levels.shape(), " cannot have scales of ", per_block.shape());
+    }
   }
   Dims shape = left.shape();
   shape.back() = levels.size(0);

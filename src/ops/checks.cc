@@ -25,8 +25,9 @@ void require_rank(Value input, int rank) {
 }
 
 void require_shape(Value input, const Dims& shape, std::string_view what) {
-  if (!ask_equal(input.shape(), shape))
+  if (!ask_equal(input.shape(), shape)) {
     fail(what, " must have shape ", shape, ", not ", input.shape());
+  }
 }
 
 int normalize_axis(int64_t axis, int rank) {

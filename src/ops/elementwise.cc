@@ -15,15 +15,17 @@ template <class T, class Visit>
 void for_each_broadcast(const Shape& shape, const std::vector<Shape>& input_shapes,
                         const std::vector<const T*>& inputs, const Visit& visit) {
   std::vector<Shape> strides;
-  for (const Shape& own : input_shapes)
+  for (const Shape& own : input_shapes) {
     strides.push_back(broadcast_strides(own, row_major_strides(own)));
+  }
   const RowWalk walk(shape, strides);
   int64_t position = 0;
   std::array<T, 3> operands{};
   walk.for_rows(0, walk.rows(), [&](const RowWalk::Offsets& at) {
     for (int64_t i = 0; i < walk.row_length(); ++i) {
-      for (int k = 0; k < std::ssize(inputs); ++k)
+      for (int k = 0; k < std::ssize(inputs); ++k) {
         operands[k] = inputs[k][at[k] + i * walk.step(k)];
+      }
       visit(position++, operands);
     }
   });

@@ -52,8 +52,9 @@ void Find::evaluate(const Evaluation& call) const {
 }
 
 Value look_up(Value x, Value keys, Value values, bool must_exist) {
-  if (keys.rank() != 1 || values.rank() != 1 || values.size(0) != keys.size(0) + 1)
+  if (keys.rank() != 1 || values.rank() != 1 || values.size(0) != keys.size(0) + 1) {
     fail("there must be as many values as keys");
+  }
   const Tensor unsorted = comparable(keys.constant()->values());
   const Tensor order = Tensor::uninitialized(DType::I64, {unsorted.size() + 1});
   const std::span<int64_t> positions = order.mutable_values<int64_t>();

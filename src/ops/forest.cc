@@ -47,8 +47,9 @@ void Forest::check() const {
   if (targets < 1) fail("it has ", targets, " targets");
   if (has_cycle(splits)) fail("the nodes of a tree form a cycle");
   for (const Vote& vote : votes) {
-    if (vote.target < 0 || vote.target >= targets)
+    if (vote.target < 0 || vote.target >= targets) {
       fail("a leaf votes for target ", vote.target, ", but there are ", targets);
+    }
   }
 }
 
@@ -58,8 +59,9 @@ Facts TreeEnsemble::infer(Inputs inputs) const {
   if (x.rank() != 2) fail("the input must be a matrix, not ", x.shape());
   int64_t last = -1;
   for (const Forest::Split& split : forest->splits) last = std::max<int64_t>(last, split.feature);
-  if (!ask_less(last, x.size(1)))
+  if (!ask_less(last, x.size(1))) {
     fail("the trees read feature ", last, ", but the input has ", x.size(1).hint(), " features");
+  }
   return {{x.dtype(), {x.size(0), forest->targets}}};
 }
 

@@ -20,8 +20,9 @@ struct Gather {
 
 /// A negative index counts from the end, and one that is out of range is an error.
 inline int64_t checked_index(int64_t index, int64_t length) {
-  if (static_cast<size_t>(index) < static_cast<size_t>(length)) [[likely]]
-    return index;
+  if (static_cast<size_t>(index) < static_cast<size_t>(length)) {
+    [[likely]] return index;
+  }
   if (index < -length || index >= length) fail_on_index(index, length);
   return index + length;
 }

@@ -14,8 +14,9 @@ int64_t greatest_offset(Value zero) {
   if (!zero.constant()) return static_cast<int64_t>(high - low);
   const Tensor zeros = zero.constant()->values().cast(DType::F64);
   double offset = 1;
-  for (const double each : zeros.values<double>())
+  for (const double each : zeros.values<double>()) {
     offset = std::max({offset, each - low, high - each});
+  }
   return static_cast<int64_t>(offset);
 }
 
@@ -72,8 +73,9 @@ Value integer_matmul(const Quantized& a, const Quantized& b, DType dtype) {
 }
 
 Value integer_conv(const Conv& conv, const Quantized& x, const Quantized& filters, DType dtype) {
-  if (x.levels.rank() != filters.levels.rank())
+  if (x.levels.rank() != filters.levels.rank()) {
     fail("filters of shape ", filters.levels.shape(), " do not fit an input of ", x.levels.shape());
+  }
   return integer_product({conv, dtype}, x.levels, filters.levels, x.zero, filters.zero);
 }
 

@@ -27,8 +27,9 @@ Facts LinearAttention::infer(Inputs inputs) {
   const Dim steps = queries.size(1);
   const Dim heads = inputs[kKeys].size(2);
   const Dim width = inputs[kValues].size(3);
-  if (!ask_equal(floor_div(queries.size(2), heads) * heads, queries.size(2)))
+  if (!ask_equal(floor_div(queries.size(2), heads) * heads, queries.size(2))) {
     fail(queries.size(2).hint(), " heads cannot share ", heads.hint(), " key heads evenly");
+  }
   require_shape(inputs[kKeys], {batch, steps, heads, queries.size(3)}, "the keys");
   require_shape(inputs[kValues], {batch, steps, heads, width}, "the values");
   require_shape(inputs[kState], {batch, heads, queries.size(3), width}, "the state");

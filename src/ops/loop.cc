@@ -21,8 +21,9 @@ class Body final : public Source {
         outputs_(spec.carried.size() + spec.stacked.size()) {
     for (size_t index = 0; index < carried_; ++index) inputs_.push_back({cat("carried ", index)});
     for (const Value& invariant : spec.invariants) {
-      if (!constants_.emplace_back(invariant.constant()))
+      if (!constants_.emplace_back(invariant.constant())) {
         inputs_.push_back({invariant.node().name});
+      }
     }
   }
 
@@ -114,8 +115,9 @@ struct Loop {
       at_place([&] { return cat("turn ", turn); },
                [&] {
                  Job::run().run_body(body, random_bits(stream, turn), inputs, results);
-                 for (size_t index = 0; index < stacks.size(); ++index)
+                 for (size_t index = 0; index < stacks.size(); ++index) {
                    stacks[index].push(results[carried.size() + index]);
+                 }
                });
       std::move(results.begin(), results.begin() + std::ssize(carried), carried.begin());
     }

@@ -42,8 +42,9 @@ struct Step {
     const Row kept = row_of(work, 0);
     const Row product = row_of(work, 1);
     const Row bias = row_of(inputs[Recurrent::kCandidateBias], 0);
-    for (size_t i = 0; i < size; ++i)
+    for (size_t i = 0; i < size; ++i) {
       kept[i] = hidden[i] * (op.resets_product ? 1 : activate(0, gates[size + i]));
+    }
     add_product(kept, inputs[Recurrent::kCandidateWeights], product);
     for (size_t i = 0; i < size; ++i) {
       const double update = activate(0, gates[i]);

@@ -51,8 +51,9 @@ Facts Resize::infer(Inputs inputs) const {
   wide_type(inputs[0].dtype());  // Refuses what is not a number.
   Dims shape = inputs[0].shape();
   if (shape[axis] == 0 && !ask_equal(length, 0)) fail("an empty axis cannot be resized");
-  if (scale && !(*scale > 0 && std::isfinite(*scale)))
+  if (scale && !(*scale > 0 && std::isfinite(*scale))) {
     fail("a scale must be positive, not ", *scale);
+  }
   if (!std::isfinite(crop_start) || !std::isfinite(crop_end)) fail("a crop must be finite");
   shape[axis] = length;
   return {{inputs[0].dtype(), shape}};

@@ -242,8 +242,9 @@ Facts Sample::infer(Inputs inputs) {
   const Value points = inputs[1];
   require_same_dtype(inputs);
   require_pixels(images);
-  if (images.rank() - 2 > kMostAxes)
+  if (images.rank() - 2 > kMostAxes) {
     unsupported("images have at most ", kMostAxes, " spatial axes");
+  }
   if (!ask_equal(points.size(0), images.size(0)) || !ask_equal(points.size(2), images.rank() - 2)) {
     fail("points of shape ", points.shape(), " do not fit images of shape ", images.shape());
   }

@@ -64,8 +64,9 @@ class Picks {
       return visit_dense(data + checked_index(*indices, length) * stride, partners, count, visit);
     }
     if (steps[0] == 0 && steps[1] == 1 && steps[2] == 1 && stride == 1) {
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         visit(data[checked_index(indices[i], length)], partners[i]);
+      }
       return;
     }
     for (int64_t i = 0; i < count; ++i) {

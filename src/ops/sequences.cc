@@ -100,8 +100,9 @@ std::optional<Values> known_items(Value sequence) {
   const auto* cut = sequence.produced_by<Cut>();
   if (!cut) return std::nullopt;
   Values items;
-  for (int64_t index = 0; index < *length; ++index)
+  for (int64_t index = 0; index < *length; ++index) {
     items.push_back(cut->piece(sequence.operand(0), index));
+  }
   return items;
 }
 
@@ -119,8 +120,9 @@ Value item_at(Value sequence, Value position) {
   const Value one = gather(sequence, reshape(position, {1}), 0);
   if (const auto& known = position.fact().elements) {
     const Dim index = ask_less(known->front(), 0) ? known->front() + length : known->front();
-    if (const auto* cut = sequence.produced_by<Cut>())
+    if (const auto* cut = sequence.produced_by<Cut>()) {
       return cut->piece(sequence.operand(0), index);
+    }
     if (sequence.produced_by<Pack>()) return sequence.operand(static_cast<int>(ask_value(index)));
   }
   return unpack(one)[0];

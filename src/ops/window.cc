@@ -41,8 +41,9 @@ Dims Window::slide(const Dims& input, Dim channels) const {
   check(input);
   Dims shape = input;
   shape[channel_axis()] = channels;
-  for (int i = 0; i < std::ssize(axes); ++i)
+  for (int i = 0; i < std::ssize(axes); ++i) {
     shape[spatial_axis(i)] = axes[i].count(input[spatial_axis(i)]);
+  }
   return shape;
 }
 

@@ -3,8 +3,9 @@
 namespace infer {
 
 Facts ZipMap::infer(Inputs inputs) {
-  if (!ask_equal(inputs[0].size(1), inputs[1].size(0)))
+  if (!ask_equal(inputs[0].size(1), inputs[1].size(0))) {
     fail("there are ", inputs[1].shape(), " keys for the columns of ", inputs[0].shape());
+  }
   return {{DType::Sequence, {inputs[0].size(0)}}};
 }
 

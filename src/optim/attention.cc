@@ -21,8 +21,9 @@ Value without_scale(Value value, double& scale) {
     const auto number = value.operand(side).uniform();
     const Value other = value.operand(1 - side);
     if (!number || !std::isnormal(*number) || other.shape() != value.shape() ||
-        (fn == Fn::Div && side == 0))
+        (fn == Fn::Div && side == 0)) {
       continue;
+    }
     scale *= fn == Fn::Mul ? *number : 1 / *number;
     return other;
   }
@@ -52,14 +53,17 @@ Rule fuse_attention() {
         const Value product = m.found(products);
         const int rank = product.rank();
         if (rank > 4) return decline("it has more than two axes of batch and heads");
-        if (m.found(weights).produced_by<Softmax>()->axis != rank - 1)
+        if (m.found(weights).produced_by<Softmax>()->axis != rank - 1) {
           return decline("the softmax is not over the keys");
-        if (!ask_equal(m.root().inputs[0].shape(), product.shape()))
+        }
+        if (!ask_equal(m.root().inputs[0].shape(), product.shape())) {
           return decline("the mask enlarges the scores");
+        }
 
         Attention attention{.zeroes_nan_weights = bool(m.found(safe_weights))};
-        if (without_scale(m.found(scores), attention.scale) != product)
+        if (without_scale(m.found(scores), attention.scale) != product) {
           return decline("the scale is zero or not finite");
+        }
         const Value q = with_heads(m.tap(without_scale(product.operand(0), attention.scale)));
         const Value k = with_heads(
             transpose_matrices(m.tap(without_scale(product.operand(1), attention.scale))));

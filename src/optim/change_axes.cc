@@ -35,8 +35,9 @@ class Region {
       bool is_needed_as_it_is = false;
       for (const auto& [reader, index] : value.node().uses[value.slot()]) {
         if (const auto* after = reader->op.as<Transpose>()) {
-          if (members_.contains(reader->output()))
+          if (members_.contains(reader->output())) {
             return 0;  // It would have to change at both ends.
+          }
           if (!absorbs(*after, value)) continue;
           saved += cost(after->order, value.shape(), value) -
                    cost(undo_.then(after->order), changed, value);
@@ -157,8 +158,9 @@ class ChangeAxes {
       region.draft(m.patch());
       return true;
     }
-    for (const Value& value : region.values())
+    for (const Value& value : region.values()) {
       explored_.emplace(value.node().id, value.slot(), change);
+    }
     return false;
   }
 

@@ -65,8 +65,9 @@ bool fuse_chain(Match& m, const Target& target) {
     const auto whole = compose(*first, link.node().inputs, link, root, operands);
     if (!whole) continue;
     const Op fused = Fused{*whole, root.outputs[0].dtype};
-    if (target.accepts(fused, operands.values()))
+    if (target.accepts(fused, operands.values())) {
       return m.replace(wire(fused, m.tap(operands.values())));
+    }
   }
   return false;
 }
@@ -134,12 +135,14 @@ bool move_before_view(Match& m, const Target& target) {
   const Node& root = m.root();
   for (const Value& link : root.inputs) {
     if (link.dtype() != root.outputs[0].dtype || !is_view_of_kernel(link, target) ||
-        !feeds_only(link, root))
+        !feeds_only(link, root)) {
       continue;
+    }
     Values inputs;
     for (const Value& operand : root.inputs) inputs.push_back(undo_view(m, operand, link));
-    if (std::ranges::count(inputs, Value()) == 0)
+    if (std::ranges::count(inputs, Value()) == 0) {
       return m.replace(wire(link.node().op, {wire(root.op, inputs)}));
+    }
   }
   return false;
 }

@@ -75,8 +75,9 @@ void rewrite(Graph& graph, const Rules& rules, RewriteLog& log) {
         worklist.add(match.patch().apply());
         break;
       }
-      if (!match.reason().empty())
+      if (!match.reason().empty()) {
         log.declined.insert(cat(match.patch().describe(), ": ", match.reason()));
+      }
     }
   }
 }

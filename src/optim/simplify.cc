@@ -27,8 +27,9 @@ bool fold_constants(Match& m) {
     allowance +=
         8 * input.constant()->weight->size() * static_cast<int64_t>(size_of(input.dtype()));
   }
-  for (const Fact& output : node.outputs)
+  for (const Fact& output : node.outputs) {
     allowance -= std::min(output.typical_bytes(), allowance + 1);
+  }
   if (allowance < 0) return m.decline("the result would be far larger than its inputs");
   return m.replace(fold(m.patch().draft(), node.op, m.tap(node.inputs), node.outputs));
 }
@@ -46,8 +47,9 @@ class MergeDuplicates {
       if (!twin.is_removed && twin.op == node.op && twin.inputs == node.inputs &&
           twin.outputs[0].constant == node.outputs[0].constant) {
         Values outputs;
-        for (int slot = 0; slot < std::ssize(twin.outputs); ++slot)
+        for (int slot = 0; slot < std::ssize(twin.outputs); ++slot) {
           outputs.push_back(twin.output(slot));
+        }
         return m.replace(m.tap(outputs));
       }
     }
@@ -122,8 +124,9 @@ Value tap_compact(Match& m, Value value) {
   Value compact = m.tap(value);
   if (const auto& constant = value.constant()) {
     for (int axis = 0; axis < value.rank(); ++axis) {
-      if (constant->view.shape[axis] > 1 && constant->view.strides[axis] == 0)
+      if (constant->view.shape[axis] > 1 && constant->view.strides[axis] == 0) {
         compact = slice(compact, axis, 0, 1);
+      }
     }
   }
   return compact;

@@ -41,8 +41,9 @@ bool is_in_numpy(DType dtype) {
 
 DType dtype_of(PyArray_Descr* type) {
   const nb::handle handle(reinterpret_cast<PyObject*>(type));
-  if (PyTypeNum_ISSTRING(type->type_num) || type->type_num == NPY_OBJECT || type->kind == 'T')
+  if (PyTypeNum_ISSTRING(type->type_num) || type->type_num == NPY_OBJECT || type->kind == 'T') {
     return DType::String;
+  }
   // Asking for a type's name takes longer than running a small model.
   for (const DType common :
        {DType::F32, DType::I64, DType::I32, DType::F64, DType::Bool, DType::U8, DType::F16}) {
@@ -117,8 +118,9 @@ Tensor tensor_from_array(nb::handle object) {
 }
 
 Tensor tensor_to_write(nb::handle object) {
-  if (!PyArray_Check(object.ptr()) || !PyArray_ISBEHAVED(as_array(object)))
+  if (!PyArray_Check(object.ptr()) || !PyArray_ISBEHAVED(as_array(object))) {
     throw Error("it must be a writable, aligned NumPy array in this machine's byte order");
+  }
   const DType dtype = dtype_of(PyArray_DESCR(as_array(object)));
   if (dtype == DType::String) throw Error("strings cannot be written in place");
   return borrow(nb::borrow(object), dtype);
@@ -163,10 +165,12 @@ nb::str text_from(std::string_view bytes) {
 
 std::string bytes_from(nb::handle text) {
   if (!text) throw Error("a string is needed, not None");
-  if (nb::isinstance<nb::str>(text))
+  if (nb::isinstance<nb::str>(text)) {
     return bytes_from(own(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
-  if (!nb::isinstance<nb::bytes>(text))
+  }
+  if (!nb::isinstance<nb::bytes>(text)) {
     throw Error(std::string("a string is needed, not ") + nb::inst_name(text).c_str());
+  }
   const auto bytes = nb::borrow<nb::bytes>(text);
   return {bytes.c_str(), bytes.size()};
 }

@@ -51,10 +51,11 @@ class PythonContext {
         });
     RunOptions options;
     if (outputs) options.outputs = *std::move(outputs);
-    if (into)
+    if (into) {
       options.into = convert_all(*into, "the array for", [](const std::string&, nb::handle object) {
         return tensor_to_write(object);
       });
+    }
     if (timeout) options.timeout.emplace(*timeout);
 
     nb::dict results;

@@ -29,8 +29,9 @@ std::vector<Tensor> call(nb::handle function, std::span<const Tensor> inputs,
   nb::list arguments;
   for (const Tensor& input : inputs) arguments.append(to_python(input.clone()));
   nb::dict keywords;
-  for (const auto& [name, attribute] : attributes)
+  for (const auto& [name, attribute] : attributes) {
     keywords[text_from(name)] = attribute_value(attribute);
+  }
   const nb::object result = function(*arguments, **keywords);
   if (!nb::isinstance<nb::tuple>(result)) return {to_tensor(result, nullptr)};
   std::vector<Tensor> outputs;

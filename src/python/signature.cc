@@ -21,8 +21,9 @@ using Axes = std::optional<std::vector<Axis>>;
 Axes axes_of(const Port& port) {
   if (!port.shape) return std::nullopt;
   std::vector<Axis> axes;
-  for (const auto& [size, name] : *port.shape)
+  for (const auto& [size, name] : *port.shape) {
     axes.push_back(size ? Axis(*size) : name.empty() ? Axis() : Axis(name));
+  }
   return axes;
 }
 
@@ -32,10 +33,12 @@ Port make_port(std::string name, nb::handle dtype, const Axes& axes) {
   std::vector<Dimension>& shape = port.shape.emplace();
   for (const Axis& axis : *axes) {
     Dimension& dimension = shape.emplace_back();
-    if (const auto* size = axis ? std::get_if<std::int64_t>(&*axis) : nullptr)
+    if (const auto* size = axis ? std::get_if<std::int64_t>(&*axis) : nullptr) {
       dimension.size = *size;
-    if (const auto* text = axis ? std::get_if<std::string>(&*axis) : nullptr)
+    }
+    if (const auto* text = axis ? std::get_if<std::string>(&*axis) : nullptr) {
       dimension.name = *text;
+    }
   }
   return port;
 }

@@ -18,8 +18,9 @@ Tensor to_array(nb::handle object, const Port* port) {
 Tensor to_sequence(nb::handle list, const Port* item) {
   std::vector<Tensor> items;
   // Only a port may lead deeper, since a list may hold itself.
-  for (const nb::handle object : list)
+  for (const nb::handle object : list) {
     items.push_back(item ? to_tensor(object, item) : tensor_from_array(object));
+  }
   return Tensor::sequence(items);
 }
 
@@ -72,8 +73,9 @@ Tensor to_tensor(nb::handle object, const Port* port) {
                        to_array(dict.values(), item_port(port, 1)));
   }
   const bool is_list = nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
-  if (is_list && (!port || port->dtype == DType::Sequence))
+  if (is_list && (!port || port->dtype == DType::Sequence)) {
     return to_sequence(object, item_port(port, 0));
+  }
   return to_array(object, port);
 }
 

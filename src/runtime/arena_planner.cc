@@ -28,8 +28,9 @@ void ArenaPlanner::release(size_t offset) {
   auto first = std::ranges::lower_bound(gaps_, offset, {}, &Gap::start);
   auto last = first;
   if (last != gaps_.end() && last->start == freed.end) freed.end = last++->end;
-  if (first != gaps_.begin() && std::prev(first)->end == freed.start)
+  if (first != gaps_.begin() && std::prev(first)->end == freed.start) {
     freed.start = (--first)->start;
+  }
   const auto place = gaps_.erase(first, last);
   if (freed.end == top_) {
     top_ = freed.start;

@@ -115,8 +115,9 @@ std::optional<int> Binding::overwritten_slot(const BoundStep& bound) const {
     }
     const auto [shape, strides, offset] = layout.bind(sizes());
     if (shape == sizes()(output.shape) && is_row_major(shape, strides) &&
-        slot_bytes(slot) == slot_bytes(step.outputs[0]))
+        slot_bytes(slot) == slot_bytes(step.outputs[0])) {
       return slot;
+    }
   }
   return std::nullopt;
 }

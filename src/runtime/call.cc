@@ -16,8 +16,9 @@ std::unordered_map<std::string_view, int> numbered(const std::vector<Port>& port
                                const std::vector<Port>& ports) {
   constexpr size_t kMostListed = 12;
   std::vector<std::string> names;
-  for (const Port& port : std::span(ports).first(std::min(ports.size(), kMostListed)))
+  for (const Port& port : std::span(ports).first(std::min(ports.size(), kMostListed))) {
     names.push_back(quote(port.name));
+  }
   if (ports.size() > kMostListed) names.push_back(cat("and ", ports.size() - kMostListed, " more"));
   fail("the model has no ", kind, " ", quote(name), "; its ", kind,
        "s are: ", names.empty() ? "none" : join(names, ", "));

@@ -56,8 +56,9 @@ NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::stri
   execute(into);
   std::vector<NamedTensors::Entry> named;
   named.reserve(outputs_.size());
-  for (auto& [tensor, slot] : outputs_)
+  for (auto& [tensor, slot] : outputs_) {
     named.emplace_back(output_name(named.size()), std::move(tensor));
+  }
   return NamedTensors(std::move(named));
 }
 
@@ -103,8 +104,9 @@ void Executor::check_destinations(const NamedTensors& into) const {
     const auto is_it = [&](int64_t number) {
       return engine_.source().outputs()[number].name == name;
     };
-    if (std::ranges::count_if(call_.wanted(), is_it) != 1)
+    if (std::ranges::count_if(call_.wanted(), is_it) != 1) {
       fail("a tensor is given for ", quote(name), ", which is not one of this run's outputs");
+    }
     const auto overlaps = [&](const Tensor& other) {
       return &other != &tensor && overlap(other, tensor);
     };
@@ -130,8 +132,9 @@ bool Executor::try_plan(const std::shared_ptr<const Plan>& plan, const NamedTens
   sizes_ = call_.sizes;
   outputs_.resize(plan->output_shapes.size());
   buffers_.assign(plan->slots.size(), nullptr);
-  for (const int slot : plan->input_slots)
+  for (const int slot : plan->input_slots) {
     buffers_[slot] = device.upload(call_.inputs[plan->slots[slot].index]);
+  }
 
   for (size_t stage = 0; stage < plan->stages.size(); ++stage) {
     const Binding& binding = bind_stage(plan, stage);
@@ -163,9 +166,10 @@ void Executor::reserve_arena(const Binding& binding) {
   Buffer old = std::exchange(arena_, nullptr);
   if (binding.stage_number() == 0) old.reset();
   arena_ = device.allocate(binding.arena_bytes());
-  if (old)
+  if (old) {
     device.write(device.download({old.get()}, {DType::U8, {int64_t(arena_bytes_)}}),
                  {arena_.get()});
+  }
   arena_bytes_ = binding.arena_bytes();
 }
 

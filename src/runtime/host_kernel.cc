@@ -18,11 +18,13 @@ class HostKernel final : public Kernel {
     return {[this, sizes = operands.sizes, input_types = types_of(inputs_, operands.sizes),
              output_types = types_of(outputs_, operands.sizes)](const Frame& frame) {
       std::vector<Tensor> inputs;
-      for (const TensorType& type : input_types)
+      for (const TensorType& type : input_types) {
         inputs.push_back(device_.download(frame.inputs[inputs.size()], type));
+      }
       const std::vector<Tensor> outputs = evaluate(op_, inputs, output_types, sizes);
-      for (size_t index = 0; index < outputs.size(); ++index)
+      for (size_t index = 0; index < outputs.size(); ++index) {
         device_.write(outputs[index], frame.outputs[index]);
+      }
     }};
   }
 

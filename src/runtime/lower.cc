@@ -27,8 +27,9 @@ struct Uploaded final : WeightForm {
 bool is_transposed(const Layout& layout) {
   Shape steps;
   for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
-    if (layout.shape[axis] != 1 && layout.strides[axis] != 0)
+    if (layout.shape[axis] != 1 && layout.strides[axis] != 0) {
       steps.push_back(std::abs(layout.strides[axis].hint()));
+    }
   }
   return !std::ranges::is_sorted(steps, std::greater{});
 }

@@ -30,8 +30,9 @@ Error with_input_shapes(const Error& error, const Source& source, const Call& ca
   constexpr size_t kMostListed = 6;
   std::vector<std::string> shapes;
   for (size_t index = 0; index < call.inputs.size() && shapes.size() < kMostListed; ++index) {
-    if (call.has_input(index))
+    if (call.has_input(index)) {
       shapes.push_back(cat(quote(source.inputs()[index].name), " ", call.inputs[index].shape()));
+    }
   }
   if (error.kind() != Error::Kind::Invalid || shapes.empty()) return error;
   return Error(cat(error.what(), " (with the inputs ", join(shapes, ", "), ")"));
@@ -59,11 +60,13 @@ std::shared_ptr<const Plan> build_plan(const PlanRequest& request) {
   graph.occasion = {call.inputs, sizes};
   try {
     const std::vector<int> wanted(call.wanted().begin(), call.wanted().end());
-    for (const Value& output : source.build(graph, add_inputs(graph, source, call), wanted))
+    for (const Value& output : source.build(graph, add_inputs(graph, source, call), wanted)) {
       graph.add_output(output);
+    }
   } catch (const Error& error) {
-    if (!graph.first_guess || error.kind() == Error::Kind::Cancelled)
+    if (!graph.first_guess || error.kind() == Error::Kind::Cancelled) {
       throw with_input_shapes(error, source, call);
+    }
     plan->is_probe = true;
   }
   plan->log = optimizes ? optimize(graph, device) : legalize(graph, device);

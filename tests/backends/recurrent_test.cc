@@ -18,8 +18,9 @@ Wiring cell_on_inputs(const Recurrent& op) {
     const int gates = op.cell == Cell::Gru ? 2 : op.gate_count();
     Values inputs{x[0], x[1], x[2], weight(x[0], {kSize, gates * kSize}) / 4};
     if (op.cell == Cell::Lstm) inputs.push_back(x[2] * 2);
-    if (op.cell == Cell::Gru)
+    if (op.cell == Cell::Gru) {
       inputs.insert(inputs.end(), {weight(x[0], {kSize, kSize}, 5) / 4, weight(x[0], {kSize}, 6)});
+    }
     return x[0].graph().wire(op, inputs);
   };
 }

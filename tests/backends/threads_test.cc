@@ -45,8 +45,9 @@ void on_each_thread(int count, const std::function<void(int worker)>& work) {
 TEST(Threads, RunEachTaskOnce) {
   for (int round = 0; round < 20; ++round) {
     for (const int threads : {1, 7, 2, 3}) {
-      for (const int64_t tasks : {0, 1, 2, 5, 1000})
+      for (const int64_t tasks : {0, 1, 2, 5, 1000}) {
         EXPECT_TRUE(runs_each_task_once(threads, tasks));
+      }
     }
   }
 }

@@ -25,8 +25,9 @@ class Grower {
 
   Forest forest(int trees, int leaves, int64_t targets, int votes_per_leaf = 1) {
     Forest forest{.targets = targets};
-    for (int tree = 0; tree < trees; ++tree)
+    for (int tree = 0; tree < trees; ++tree) {
       forest.roots.push_back(grow(forest, tree % 7 == 3 ? 1 : leaves, votes_per_leaf));
+    }
     forest.check();
     return forest;
   }
@@ -44,8 +45,9 @@ class Grower {
   /// The weights are small integers, so sums are exact in any order.
   Forest::Branch grow(Forest& forest, int leaves, int votes) {
     if (leaves == 1) {
-      for (int vote = 0; vote < votes; ++vote)
+      for (int vote = 0; vote < votes; ++vote) {
         forest.votes.push_back({below(forest.targets), below(1000) - 500.0});
+      }
       forest.first_votes.push_back(std::ssize(forest.votes));
       return ~static_cast<Forest::Branch>(forest.first_votes.size() - 2);
     }
@@ -69,8 +71,9 @@ TEST(TreeKernel, RoutesTiesNansZerosAndDenormalsAtAnyNumberOfRows) {
   Grower grower(8);
   const Forest forest = grower.forest(23, 20, 1);
   EXPECT_THAT(expect_exact(forest, grower.rows(1)), ElementsAre("walk"));
-  for (const int64_t rows : {2, 23, 24, 65, 256, 257, 700})
+  for (const int64_t rows : {2, 23, 24, 65, 256, 257, 700}) {
     EXPECT_THAT(expect_exact(forest, grower.rows(rows)), ElementsAre("sweep or walk"));
+  }
 }
 
 TEST(TreeKernel, SweepsTreesOfUpTo256LeavesAndWalksLargerOnes) {

@@ -35,8 +35,9 @@ bool can_run(const Workload& work, const Order& order) {
   std::vector<bool> exists(kTasks + 1);
   exists[kTasks] = true;
   for (const int task : order) {
-    if (!std::ranges::all_of(work.tasks[task].reads, [&](int b) { return exists[b]; }))
+    if (!std::ranges::all_of(work.tasks[task].reads, [&](int b) { return exists[b]; })) {
       return false;
+    }
     exists[task] = true;
   }
   return order.size() == kTasks && std::ranges::count(exists, false) == 0 &&
@@ -52,8 +53,9 @@ int64_t plain_peak(const Workload& work, const Order& order) {
       const auto reads = [&](int task) {
         return std::ranges::count(work.tasks[task].reads, buffer) > 0;
       };
-      if (work.buffers[buffer].is_kept || std::any_of(now, order.end(), reads))
+      if (work.buffers[buffer].is_kept || std::any_of(now, order.end(), reads)) {
         live += work.buffers[buffer].bytes;
+      }
     }
     peak = std::max(peak, live);
   }

@@ -51,8 +51,9 @@ class Microsoft : public testing::Test {
     for (const bool optimize : {true, false}) {
       const NamedTensors outputs = run(optimize);
       ASSERT_FALSE(outputs.empty());
-      for (size_t pair = 0; pair < outputs.size() / 2; ++pair)
+      for (size_t pair = 0; pair < outputs.size() / 2; ++pair) {
         EXPECT_TRUE(is_close(outputs.at(2 * pair), outputs.at(2 * pair + 1))) << "pair " << pair;
+      }
     }
   }
   void expect_refusal(const std::string& output, const std::string& cause) {
@@ -137,8 +138,9 @@ TEST_F(Microsoft, AttentionWithPadding) {
   const auto expected =
       m.node("Attention", standard, {{"q_num_heads", 2}, {"kv_num_heads", 2}, {"is_causal", 1}});
   const Attributes settings{{"num_heads", 2}, {"unidirectional", 1}};
-  for (const Tensor& mask : {flags, Tensor::copy<int32_t>({3, 2}, {2})})
+  for (const Tensor& mask : {flags, Tensor::copy<int32_t>({3, 2}, {2})}) {
     expect_same(ms("Attention", {x, weights, bias, given(mask)}, settings), expected);
+  }
   const Strings parts = thirds(products);
   expect_same(
       ms("MultiHeadAttention", {parts[0], parts[1], parts[2], bias, given(flags)}, settings),
@@ -201,8 +203,9 @@ TEST_F(GroupQueryAttention, RefusesALengthBeyondItsCache) {
 TEST_F(Microsoft, FourBitBlocks) {
   const Tensor levels = random_floats({6, 48}, 9, 0, 16).cast(DType::U8);
   const Tensor packed = Tensor::zeros(DType::U8, {6, 24});
-  for (int at = 0; at < levels.size(); ++at)
+  for (int at = 0; at < levels.size(); ++at) {
     packed.mutable_values<uint8_t>()[at / 2] |= levels.values<uint8_t>()[at] << (at % 2 * 4);
+  }
   const auto scales = m.weight(random_floats({6, 3}));
   const auto zeros =
       m.weight(Tensor::copy<uint8_t>({0x21, 0x0F}, {2}).view({6, 2}, {0, 1}).clone());

@@ -15,19 +15,22 @@ using Names = std::set<std::string>;
 
 std::string operator_lists() {
   std::map<std::string_view, std::map<int, Names>> domains;
-  for (const onnx::Operator& row : onnx::all_operators())
+  for (const onnx::Operator& row : onnx::all_operators()) {
     domains[row.domain][row.since].emplace(row.name);
+  }
   std::string text;
   for (const auto& [domain, versions] : domains) {
     text += cat("\n## ", domain.empty() ? onnx::kStandardDomain : domain,
                 "\n\n| From opset | Operators |\n|---|---|\n");
-    for (const auto& [since, names] : versions)
+    for (const auto& [since, names] : versions) {
       text += cat("| ", since, " | ", join(names, ", "), " |\n");
+    }
   }
   Names by_body;
   for (const auto& [domain, name] : onnx::operators_with_standard_bodies()) {
-    if (!onnx::find_operator(domain, name))
+    if (!onnx::find_operator(domain, name)) {
       by_body.insert(domain.empty() ? name : cat(domain, '.', name));
+    }
   }
   return cat(text, "\n## Through ONNX's function bodies\n\n", join(by_body, ", "), "\n");
 }

@@ -44,8 +44,9 @@ TEST(Random, UniformFillsItsRange) {
         draw("RandomUniform<shape = [100000], low = 2.0, high = 6.0, dtype = " + dtype + ">()");
     EXPECT_GE(std::ranges::min(values), 2);
     EXPECT_LE(std::ranges::max(values), 6);
-    for (const int bound : {3, 4, 5})
+    for (const int bound : {3, 4, 5}) {
       EXPECT_NEAR(share_below(values, bound), (bound - 2) / 4.0, kSlack);
+    }
   }
 }
 
@@ -55,8 +56,9 @@ TEST(Random, NormalHasTheNormalDistribution) {
     EXPECT_NEAR(share_below(values, 5 + 2 * z), std::erfc(-z / std::sqrt(2)) / 2, kSlack);
   }
   double neighbours = 0;
-  for (size_t i = 1; i < values.size(); ++i)
+  for (size_t i = 1; i < values.size(); ++i) {
     neighbours += (values[i] - 5) * (values[i - 1] - 5) / 4;
+  }
   EXPECT_NEAR(neighbours / kDraws, 0, 2 * kSlack);
 }
 

@@ -63,8 +63,9 @@ class Grower {
     Dims shape = like.shape();
     if (chance(30) && like.rank() < 4) shape.insert(shape.begin(), 2);
     if (like.rank() > 0 && like.rank() == subject_.rank() &&
-        ask_equal({shape[0], subject_.size(0)}, {1, 1}) && std::ssize(shape) == like.rank())
+        ask_equal({shape[0], subject_.size(0)}, {1, 1}) && std::ssize(shape) == like.rank()) {
       shape[0] = 2;
+    }
     return broadcast_to(value, shape);
   }
 
@@ -207,8 +208,9 @@ class Grower {
       window.axes.push_back(
           {size, chance(70) ? 1 : 2, dilation, before, (size - 1) * dilation - before});
     }
-    if (chance(20))
+    if (chance(20)) {
       x = pad_axis(x, axis_of(x), below(3), below(2), scalar_like(x, chance(80) ? 0 : 1));
+    }
     if (chance(25)) return wire(Pool{window, chance(50) ? Pool::Kind::Sum : Pool::Kind::Max}, {x});
     const int64_t channels = ask_value(x.size(1));
     const int64_t groups = chance(30) ? channels : 1;
@@ -272,9 +274,10 @@ class Grower {
     const int axis = below(x.rank());
     if (x.fact().is_empty()) return x;
     if (chance(30)) return gather(x, constant(x, Tensor::copy({-1, 0, -1}, {3})), axis);
-    if (chance(50))
+    if (chance(50)) {
       return wire(
           Resize{.axis = axis, .length = x.size(axis) + 2, .method = Resize::Method::Linear}, {x});
+    }
     // A length that depends on data, though not on any rounding.
     const Value positive = cast(apply(Fn::Less, -merge_axes_from(values_[0], 0), 0), DType::I64);
     const Dim count = measure(apply(Fn::Mod, reduce(Reduction::Sum, positive, {0}), 4))[0];

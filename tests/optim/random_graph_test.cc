@@ -56,8 +56,9 @@ void check_graph(unsigned seed, std::set<std::string>& rules) {
             << "output " << i << " after " << join(runner->patches(), ", ");
       }
     }
-    for (const std::string& patch : optimized.patches())
+    for (const std::string& patch : optimized.patches()) {
       rules.insert(patch.substr(0, patch.find(' ')));
+    }
   }
 }
 

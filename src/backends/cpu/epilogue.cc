@@ -20,8 +20,9 @@ Dim row_count(const Dims& shape) { return product(std::span(shape).first(shape.s
 std::optional<Epilogue::RegisterStep> as_register_step(const Expression::Instruction& instruction,
                                                        int running, Inputs operands) {
   const auto& [op, registers] = instruction;
-  if ((op.fn == Fn::HardSwish || op.fn == Fn::Round) && registers[0] == running)
+  if ((op.fn == Fn::HardSwish || op.fn == Fn::Round) && registers[0] == running) {
     return {{op.fn, 0}};
+  }
   if (registers.size() != 2 || std::ranges::count(registers, running) != 1) return std::nullopt;
   const int other = registers[0] + registers[1] - running;
   if (other == 0 || other > std::ssize(operands)) return std::nullopt;
@@ -44,8 +45,9 @@ bool Epilogue::can_run(const Expression& expression, const Dims& result, Inputs 
 
 Epilogue::Epilogue(const Expression& expression, Inputs operands, int first_input)
     : first_input_(first_input) {
-  for (const Value& operand : operands)
+  for (const Value& operand : operands) {
     spreads_.push_back({row_count(operand.shape()) != 1, operand.size(-1) != 1});
+  }
   std::span<const Expression::Instruction> rest = expression.code;
   int running = 0;
   for (; !rest.empty(); rest = rest.subspan(1)) {
@@ -60,16 +62,18 @@ Epilogue::Epilogue(const Expression& expression, Inputs operands, int first_inpu
   Expression tail{expression.input_count, {rest.begin(), rest.end()}};
   for (Expression::Instruction& instruction : tail.code) {
     for (int& operand : instruction.operands) {
-      if (operand >= tail.input_count)
+      if (operand >= tail.input_count) {
         operand = operand == running ? 0 : operand - static_cast<int>(head_.size());
+      }
     }
   }
   for (int operand = 1; operand < expression.input_count; ++operand) {
     const auto reads = [&](const auto& instruction) {
       return std::ranges::count(instruction.operands, operand) > 0;
     };
-    if (std::ranges::none_of(rest, reads))
+    if (std::ranges::none_of(rest, reads)) {
       overwritable_inputs_.push_back(first_input + operand - 1);
+    }
   }
   tail_ = TileProgram(tail, input_types(operands));
 }
@@ -96,8 +100,9 @@ void BoundEpilogue::run_tail(const TileOut& part, int64_t row, int64_t column,
       const TileOut tile{part.data + top * part.row_step + left, part.row_step,
                          std::min(height, part.rows - top), std::min(width, part.columns - left)};
       inputs[0] = {tile.data, tile.row_step, 1};
-      for (size_t index = 1; index <= epilogue_.spreads_.size(); ++index)
+      for (size_t index = 1; index <= epilogue_.spreads_.size(); ++index) {
         inputs[index] = operands_[index].from(row + top * row_stride, column + left, row_stride);
+      }
       epilogue_.tail_.run(inputs.data(), tile);
     }
   }

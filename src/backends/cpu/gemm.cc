@@ -35,8 +35,9 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
   chunks_.emplace_back();
   for (Segment rest : left.segments) {
     while (rest.length > 0) {
-      if (chunks_.back().depth == chunk_depth)
+      if (chunks_.back().depth == chunk_depth) {
         chunks_.push_back({.start = chunks_.back().start + chunk_depth});
+      }
       Chunk& chunk = chunks_.back();
       const int64_t length = std::min(rest.length, chunk_depth - chunk.depth);
       chunk.segments.push_back({rest.offset, length});

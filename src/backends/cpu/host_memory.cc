@@ -35,8 +35,9 @@ float* Scratch::local_floats() {
 }
 
 Scratch::Part Scratch::add(int64_t floats, int workers) {
-  if (floats > static_cast<int64_t>(kLocalBytes / sizeof(float)) - local_floats_)
+  if (floats > static_cast<int64_t>(kLocalBytes / sizeof(float)) - local_floats_) {
     return add_to_arena(floats, workers);
+  }
   Part part;
   part.offset_ = std::exchange(local_floats_, local_floats_ + round_up(floats, kLineFloats));
   part.is_local_ = true;

@@ -33,8 +33,9 @@ bool is_better_in_floats(const IntegerProduct& op, Inputs inputs) {
 /// The kernel wants an unsigned left side, with its depth last and in whole words.
 bool fit_for_bytes(Match& m) {
   IntegerProduct op = *m.root().op.as<IntegerProduct>();
-  if (!PackedBytes::can_serve(op, m.root().inputs) || is_better_in_floats(op, m.root().inputs))
+  if (!PackedBytes::can_serve(op, m.root().inputs) || is_better_in_floats(op, m.root().inputs)) {
     return false;
+  }
   const auto* conv = op.core.as<Conv>();
   const bool moves_channels = conv && !conv->window.channels_last;
   const Value left = m.root().inputs[0];
@@ -45,12 +46,14 @@ bool fit_for_bytes(Match& m) {
 
   Values inputs = m.tap(m.root().inputs);
   for (const int index : {0, 2}) {
-    if (left.dtype() == DType::I8)
+    if (left.dtype() == DType::I8) {
       inputs[index] = cast(cast(inputs[index], DType::F32) + 128, DType::U8);
+    }
   }
   pad_depth(inputs, 1, conv ? 1 : last - 1, extra);
-  if (const Node& padded = inputs[1].node(); !inputs[1].constant())
+  if (const Node& padded = inputs[1].node(); !inputs[1].constant()) {
     inputs[1] = fold(m.patch().draft(), padded.op, padded.inputs, padded.outputs)[0];
+  }
   if (moves_channels) {
     Conv moved = *conv;
     moved.window.channels_last = true;
@@ -75,8 +78,9 @@ bool split_depth(Match& m) {
     Values part = inputs;
     for (int index = 0; index < std::ssize(part); ++index) {
       const int axis = index % 2 == 0 ? -1 : -2;
-      if (part[index].size(axis) != 1)
+      if (part[index].size(axis) != 1) {
         part[index] = slice(part[index], axis, start, ask_min(run, depth - start));
+      }
     }
     const Value sums = wire(IntegerProduct{op.core}, part);
     total = total ? total + sums : sums;

@@ -19,8 +19,9 @@ void PackedBytes::for_each_byte(const Tensor& matrix, int64_t panel, const Visit
     const int64_t word = panels_.offset_of(panel) + row / kBytesInWord * panels_.step_in(panel);
     uint8_t* const stored =
         static_cast<uint8_t*>(packed_.mutable_data()) + word * kBytesInWord + row % kBytesInWord;
-    for (int64_t at = 0; at < columns; ++at)
+    for (int64_t at = 0; at < columns; ++at) {
       visit(plain[(first + at) * step], stored[at * kBytesInWord], first + at);
+    }
   }
 }
 

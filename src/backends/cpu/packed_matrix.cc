@@ -50,8 +50,9 @@ void Packer::pack(void* packed, const void* matrix) const {
 void Packer::pack(const Threads& threads, void* packed, const void* matrix) const {
   threads.for_ranges(panels_.count(), panels_.depth * panels_.width,
                      [&](int64_t first, int64_t last, int) {
-                       for (int64_t panel = first; panel < last; ++panel)
+                       for (int64_t panel = first; panel < last; ++panel) {
                          pack_panel(panel, packed, matrix);
+                       }
                      });
 }
 

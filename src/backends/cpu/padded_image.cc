@@ -4,8 +4,9 @@ namespace infer::cpu {
 namespace {
 
 Shape grown(Shape shape, const Shape& before, const Shape& after) {
-  for (size_t i = 0; i < before.size(); ++i)
+  for (size_t i = 0; i < before.size(); ++i) {
     shape[i + 1] = checked_add(shape[i + 1], checked_add(before[i], after[i]));
+  }
   return shape;
 }
 
@@ -19,9 +20,10 @@ PaddedImage::PaddedImage(const Strided& image, const Shape& before, const Shape&
   const auto add_margin = [&](size_t axis, int64_t start, int64_t length) {
     Shape slab = shape_;
     slab[axis] = length;
-    if (length > 0)
+    if (length > 0) {
       margins_.emplace_back(start * strides_[axis],
                             StridedCopy(DType::F32, slab, strides_, Shape(slab.size())));
+    }
   };
   for (size_t i = 0; i < before.size(); ++i) {
     add_margin(i + 1, 0, before[i]);

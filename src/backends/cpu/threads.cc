@@ -93,12 +93,14 @@ class alignas(kCacheLine) Desk {
       for (int spins = 1; spins % 256 != 0 || std::chrono::steady_clock::now() < deadline;
            ++spins) {
         State state = state_.load(std::memory_order_relaxed);
-        if (state == State::Offered && state_.compare_exchange_strong(state, State::Working))
+        if (state == State::Offered && state_.compare_exchange_strong(state, State::Working)) {
           return round_;
+        }
         hwy::Pause();
       }
-      if (State idle = State::Idle; state_.compare_exchange_strong(idle, State::Asleep))
+      if (State idle = State::Idle; state_.compare_exchange_strong(idle, State::Asleep)) {
         state_.wait(State::Asleep);
+      }
     }
   }
 
@@ -145,8 +147,9 @@ class Pool {
   /// Returns how many workers there can be, the caller included.
   int hire(int workers) {
     try {
-      for (; helpers_ + 1 < workers; ++helpers_)
+      for (; helpers_ + 1 < workers; ++helpers_) {
         std::thread(&Pool::help, this, helpers_ + 1).detach();
+      }
     } catch (const std::exception&) {
       return helpers_ + 1;  // The process may have no more threads; those it has will do.
     }
@@ -159,8 +162,9 @@ class Pool {
       const Round round = desks_[worker].accept();
       // What a task refers to lies mostly in the caller's stack frames, from the task upward.
       // Fetching those lines together saves following the references one miss at a time.
-      for (size_t line = 0; line < 16; ++line)
+      for (size_t line = 0; line < 16; ++line) {
         __builtin_prefetch(static_cast<const char*>(round.work) + line * kCacheLine);
+      }
       work_on(round, worker);
       desks_[worker].leave();
     }
@@ -215,8 +219,10 @@ void Threads::run(int64_t tasks, const void* work, Call call) const {
   const bool is_nested = in_task;
   const TaskScope scope;
   const auto workers = static_cast<int>(std::min<int64_t>(count_, tasks));
-  if (workers > 1 && !is_nested && tasks <= INT32_MAX && pool().try_run(workers, tasks, work, call))
+  if (workers > 1 && !is_nested && tasks <= INT32_MAX &&
+      pool().try_run(workers, tasks, work, call)) {
     return;
+  }
   for (int64_t task = 0; task < tasks; ++task) {
     call(work, task, 0);
     poll_cancellation();

@@ -19,8 +19,9 @@ TreeKey<Float> key_of(Float x, bool nan_goes_above) {
   using Limits = std::numeric_limits<Key>;
   const Key bits = std::bit_cast<Key>(x);
   const Key magnitude = bits & Limits::max();
-  if (magnitude > std::bit_cast<Key>(std::numeric_limits<Float>::infinity()))
+  if (magnitude > std::bit_cast<Key>(std::numeric_limits<Float>::infinity())) {
     return nan_goes_above ? Limits::max() : Limits::min();
+  }
   return bits < 0 ? -magnitude : magnitude;
 }
 

@@ -21,8 +21,10 @@ std::optional<TreeSweeper> TreeSweeper::make(const Forest& forest) {
   sweeper.splits_.reserve(forest.splits.size());
   for (const Forest::Branch root : forest.roots) {
     std::vector<Forest::Branch> leaves;
-    if (!sweeper.add_splits(forest, root, 0, leaves, tests) || !sweeper.add_tables(forest, leaves))
+    if (!sweeper.add_splits(forest, root, 0, leaves, tests) ||
+        !sweeper.add_tables(forest, leaves)) {
       return std::nullopt;
+    }
   }
   sweeper.add_columns(std::move(tests));
   sweeper.thresholds_.resize(sweeper.thresholds_.size() + kTablePadding);
@@ -90,9 +92,10 @@ void TreeSweeper::add_column(KeySource source, std::span<const std::int32_t> sor
   columns_.push_back({source, levels, thresholds_.size()});
   const size_t bins = size_t{1} << levels;
   for (size_t width = bins; width > 1; width /= 2) {
-    for (size_t at = width / 2 - 1; at < bins; at += width)
+    for (size_t at = width / 2 - 1; at < bins; at += width) {
       thresholds_.push_back(at < sorted.size() ? sorted[at]
                                                : std::numeric_limits<std::int32_t>::max());
+    }
   }
 }
 
@@ -126,8 +129,9 @@ void TreeSweeper::run(const float* x, int rows, int64_t features, void* scratch,
   }
 
   for (int64_t target = 0; target < targets_; ++target) {
-    for (int row = 0; row < rows; ++row)
+    for (int row = 0; row < rows; ++row) {
       scores[row * targets_ + target] = sums[target * kSweptRows + row];
+    }
   }
 }
 

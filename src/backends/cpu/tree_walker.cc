@@ -36,8 +36,9 @@ TreeWalker<Float>::TreeWalker(const Forest& forest) : forest_(forest) {
   };
   nodes_.reserve(first_child + 2 * forest.splits.size());
   for (const Forest::Branch root : forest.roots) add(root);
-  for (auto spare = static_cast<std::uint32_t>(nodes_.size()); spare < first_child; ++spare)
+  for (auto spare = static_cast<std::uint32_t>(nodes_.size()); spare < first_child; ++spare) {
     nodes_.push_back({0, 0, spare});
+  }
   for (const Forest::Split& split : forest.splits) {
     add(split.below);
     add(split.above);
@@ -70,8 +71,9 @@ void TreeWalker<Float>::walk_group(int64_t first_tree, const Key* keys, Float* s
   for (int tree = 0; tree < kGroup; ++tree) {
     if (first_tree + tree >= std::ssize(forest_.roots)) break;
     const auto leaf = ~static_cast<Forest::Branch>(nodes[at[tree]].threshold);
-    for (const auto& [target, weight] : forest_.votes_of(leaf))
+    for (const auto& [target, weight] : forest_.votes_of(leaf)) {
       scores[target] += static_cast<Float>(weight);
+    }
   }
 }
 
@@ -83,14 +85,16 @@ void TreeWalker<Float>::run(const Float* x, int64_t rows, int64_t features, void
   for (int64_t row = 0; row < rows; ++row) {
     Key* key = keys + row * columns;
     *key++ = 0;
-    for (const auto& [feature, nan_goes_above] : sources_)
+    for (const auto& [feature, nan_goes_above] : sources_) {
       *key++ = in_unsigned_order(key_of(x[row * features + feature], nan_goes_above));
+    }
   }
   std::fill_n(scores, rows * forest_.targets, 0);
   // All the rows take a group of trees while it is in the cache.
   for (int64_t tree = 0; tree < std::ssize(forest_.roots); tree += kGroup) {
-    for (int64_t row = 0; row < rows; ++row)
+    for (int64_t row = 0; row < rows; ++row) {
       walk_group(tree, keys + row * columns, scores + row * forest_.targets);
+    }
   }
 }
 

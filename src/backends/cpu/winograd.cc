@@ -34,8 +34,9 @@ std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& win
   const Shape& output = operands.outputs[0];
   const auto strides = [](const WindowAxis& axis) { return axis.stride != 1; };
   if (window.axes.size() > 2 || std::ranges::any_of(window.axes, strides) ||
-      image.strides.back() != 1)
+      image.strides.back() != 1) {
     return std::nullopt;
+  }
   std::array<Axis, 2> axes;
   const Shape output_steps = row_major_strides({output.begin(), output.end() - 1});
   for (size_t i = 0; i < window.axes.size(); ++i) {
@@ -92,8 +93,10 @@ void Winograd::divide_work() {
   constexpr int64_t kFewestTiles = 12;
   const Panels& panels = filters_->panels();
   const int64_t step = panels.step_in(0);
-  while (blocks_ * panels.count() % threads_.count() != 0 && tiles_ / (blocks_ + 1) >= kFewestTiles)
+  while (blocks_ * panels.count() % threads_.count() != 0 &&
+         tiles_ / (blocks_ + 1) >= kFewestTiles) {
     ++blocks_;
+  }
   block_rows_ = ceil_div(tiles_, blocks_) | 1;
   chunk_depth_ =
       round_up(ceil_div(depth_, ceil_div(depth_ * step * planes_, kChunkFloats)), panels.lanes);

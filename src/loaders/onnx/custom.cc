@@ -34,8 +34,9 @@ void match(const Port& port, const Array& array, std::string_view kind, size_t i
 template <class Size, class Array>
 NamedSizes<Size> match_inputs(const CustomOperator& custom, std::span<const Array> inputs) {
   NamedSizes<Size> sizes;
-  for (size_t index = 0; index < custom.inputs.size(); ++index)
+  for (size_t index = 0; index < custom.inputs.size(); ++index) {
     match(custom.inputs[index], inputs[index], "input", index, sizes);
+  }
   return sizes;
 }
 
@@ -49,11 +50,13 @@ struct Custom {
   void evaluate(const Evaluation& call) const {
     NamedSizes<int64_t> sizes = match_inputs<int64_t>(*definition, call.inputs);
     const std::vector<Tensor> outputs = definition->compute(call.inputs, *attributes);
-    if (std::ssize(outputs) < results)
+    if (std::ssize(outputs) < results) {
       fail("it returned ", outputs.size(), " tensors, but the node has ", results, " outputs");
+    }
     for (int index = 0; index < results; ++index) {
-      if (index < std::ssize(definition->outputs))
+      if (index < std::ssize(definition->outputs)) {
         match(definition->outputs[index], outputs[index], "output", index, sizes);
+      }
       call.outputs[0].mutable_items()[index] =
           outputs[index].clone();  // It may be a view of an input.
     }

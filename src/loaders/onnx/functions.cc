@@ -75,8 +75,9 @@ class Inliner {
   void enter(const FunctionDef& function) {
     if (const auto first = std::ranges::find(active_, &function); first != active_.end()) {
       std::string chain;
-      for (const FunctionDef* caller : std::span(first, active_.end()))
+      for (const FunctionDef* caller : std::span(first, active_.end())) {
         chain += quote(caller->name) + " calls ";
+      }
       fail("functions may not be recursive, but ", chain, quote(function.name));
     }
     if (active_.size() == limits::kFunctionDepth) {

@@ -49,10 +49,12 @@ std::optional<std::string> version_gap(const NodeDef& node) {
   }
   for (const auto& [name, opset, attribute] : kChanges) {
     if (node.opset < opset || node.type != name || !node.domain.empty()) continue;
-    if (attribute.empty())
+    if (attribute.empty()) {
       return cat(name, " changed in opset ", opset, ", and only its older form is supported");
-    if (find_attribute(node, attribute))
+    }
+    if (find_attribute(node, attribute)) {
       return cat("the attribute ", quote(attribute), " of ", name, " is not supported");
+    }
   }
   return std::nullopt;
 }
@@ -62,8 +64,9 @@ void for_each_node(const GraphDef& graph, const Visit& visit) {
   for (const NodeDef& node : graph.nodes) {
     visit(node);
     for (const auto& [key, attribute] : node.attributes) {
-      if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute))
+      if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
         for_each_node(**body, visit);
+      }
     }
   }
 }
@@ -73,8 +76,9 @@ void for_each_node(const GraphDef& graph, const Visit& visit) {
 std::optional<std::string> gap_of(const NodeDef& node, const Program& program) {
   if (program.custom_operator(node)) return std::nullopt;
   const Operator* const row = find_operator(node.domain, node.type);
-  if (!row && !has_standard_body(node))
+  if (!row && !has_standard_body(node)) {
     return cat("the operator ", full_name(node), " is not supported");
+  }
   if (auto gap = version_gap(node)) return gap;
   if (row && node.opset < row->since) {
     return cat(full_name(node), " needs opset ", row->since, ", but the model imports ",

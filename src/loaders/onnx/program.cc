@@ -65,8 +65,9 @@ void Program::intern(Tensor& tensor, WeightStore& weights) {
 }
 
 std::vector<std::string_view> Program::prepare(GraphDef& graph, WeightStore& weights, int depth) {
-  if (depth > limits::kSubgraphDepth)
+  if (depth > limits::kSubgraphDepth) {
     fail("subgraphs nest more than ", limits::kSubgraphDepth, " deep");
+  }
   const auto sources = definitions(graph);
   std::vector<std::string_view> captures;
   const auto source_of = [&](std::string_view name) {
@@ -85,8 +86,9 @@ std::vector<std::string_view> Program::prepare(GraphDef& graph, WeightStore& wei
     for (auto& [key, attribute] : node.attributes) {
       if (auto* tensor = std::get_if<Tensor>(&attribute)) intern(*tensor, weights);
       if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
-        for (const std::string_view name : prepare(**body, weights, depth + 1))
+        for (const std::string_view name : prepare(**body, weights, depth + 1)) {
           needs.push_back(source_of(name));
+        }
       }
     }
     std::erase(needs, kNoNode);

@@ -10,8 +10,9 @@ namespace infer::onnx {
 namespace {
 
 Values lower_operator(Importer& in) {
-  if (const CustomOperator* custom = in.program().custom_operator(in.node()))
+  if (const CustomOperator* custom = in.program().custom_operator(in.node())) {
     return lower_custom(in, *custom);
+  }
   const Operator* const row = find_operator(in.node().domain, in.node().type);
   return row ? row->lower(in) : lower_standard_body(in);
 }
@@ -20,8 +21,9 @@ Values lower_operator(Importer& in) {
 
 Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer)
     : program_(program), graph_(graph), definition_(definition), outer_(outer) {
-  for (const auto& [name, constant] : definition.initializers)
+  for (const auto& [name, constant] : definition.initializers) {
     initializers_.emplace(name, &constant);
+  }
 }
 
 Value Scope::look_up(std::string_view name) {
@@ -36,8 +38,9 @@ Value Scope::look_up(std::string_view name) {
 
 void Scope::lower(const NodeDef& node) {
   Values inputs;
-  for (const std::string& name : node.inputs)
+  for (const std::string& name : node.inputs) {
     inputs.push_back(name.empty() ? Value() : look_up(name));
+  }
   graph_.set_name(name_of(node));
   Importer importer(*this, node, std::move(inputs));
   const Values outputs = lower_operator(importer);
@@ -62,8 +65,9 @@ Values Scope::inline_graph(const GraphDef& body, Inputs arguments) {
     fail("a subgraph takes ", body.inputs.size(), " inputs, but is given ", arguments.size());
   }
   Scope inner(program_, graph_, body, this);
-  for (size_t index = 0; index < arguments.size(); ++index)
+  for (size_t index = 0; index < arguments.size(); ++index) {
     inner.define(body.inputs[index].name, arguments[index]);
+  }
   std::vector<int> outputs(body.outputs.size());
   std::iota(outputs.begin(), outputs.end(), 0);
   return inner.build(outputs);

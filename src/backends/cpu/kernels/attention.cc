@@ -31,8 +31,9 @@ class BoundAttention {
         packs_values_(rows_ > kBlock || values_.shape[3] % lanes() != 0),
         score_step_(round_up(keys_.shape[2], lanes())),
         blocks_(ceil_div(rows_, kBlock)) {
-    if (operands.inputs.size() > 3)
+    if (operands.inputs.size() > 3) {
       mask_strides_ = broadcast_strides(operands.inputs[3].shape, operands.inputs[3].strides);
+    }
     packed_keys_ = scratch_.add(packs_keys_ ? key_packer_.panels().floats() : 0, threads.count());
     packed_values_ =
         scratch_.add(packs_values_ ? value_packer_.panels().floats() : 0, threads.count());
@@ -110,8 +111,9 @@ class BoundAttention {
     }
     float* const sums = sums_.in(frame, worker);
     mix(scores, {score_offsets.data(), size_t(rows)}, head.values, visible, sums);
-    for (int64_t r = 0; r < rows; ++r)
+    for (int64_t r = 0; r < rows; ++r) {
       scale_row(sums + r * value_depth, value_depth, 1 / totals[r], outputs[r]);
+    }
   }
 
   /// How many keys there are up to the last that the mask does not shut out. Those after it get a

@@ -37,8 +37,9 @@ class ElementwiseKernel final : public Kernel {
 
   Launch bind(const BoundOperands& operands) const override {
     std::vector<Shape> strides;
-    for (const Strided& input : operands.inputs)
+    for (const Strided& input : operands.inputs) {
       strides.push_back(broadcast_strides(input.shape, input.strides));
+    }
     const RowWalk walk(operands.outputs[0], strides);
     const int64_t width = std::min(walk.row_length(), kTileFloats);
     const int64_t height = kTileFloats / width;

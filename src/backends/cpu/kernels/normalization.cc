@@ -54,8 +54,9 @@ Work down_columns(const Softmax& /*op*/, const Threads& threads, const Strips& s
   return [=](const Frame& frame, const Result& result) {
     threads.for_ranges(strips.count(), strips.length() * Strips::kWidth,
                        [&](int64_t first, int64_t last, int) {
-                         for (int64_t strip = first; strip < last; ++strip)
+                         for (int64_t strip = first; strip < last; ++strip) {
                            softmax_columns(strips.at(frame, strip, 0, strips.length()), result);
+                         }
                        });
   };
 }
@@ -98,8 +99,9 @@ Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& str
           whole[kWidth + at] += part[kWidth + at] + gap * gap * share * float(band * kBand);
         }
       }
-      for (float& squares : std::span(whole + kWidth, columns))
+      for (float& squares : std::span(whole + kWidth, columns)) {
         squares = 1 / std::sqrt(squares / float(strips.length()) + float(op.epsilon));
+      }
     };
 
     for_bands([&](const Strip& part, int64_t band, int64_t strip) {
@@ -147,8 +149,9 @@ class NormalizationKernel final : public Kernel {
       const int64_t length = result.row_step;
       const float* const x = pointer<float>(frame.inputs[0]);
       threads_.for_ranges(rows, 2 * length + 32, [&](int64_t first, int64_t last, int) {
-        for (int64_t row = first; row < last; ++row)
+        for (int64_t row = first; row < last; ++row) {
           normalize(op_, x + row * length, length, result, row);
+        }
       });
     };
   }

@@ -56,8 +56,9 @@ class BoundRecurrent {
     const auto [shortest, longest] = std::ranges::minmax(lengths);
     if (shortest < steps_) std::fill_n(output(frame, 0), steps_ * batch_ * size_, 0.0F);
     std::copy_n(input(frame, Recurrent::kHidden), batch_ * size_, output(frame, 1));
-    if (op_.cell == Cell::Lstm)
+    if (op_.cell == Cell::Lstm) {
       std::copy_n(input(frame, Recurrent::kMemory), batch_ * size_, output(frame, 2));
+    }
     if (candidate_) std::fill_n(kept_.in(frame), batch_ * size_, 0.0F);
     for (int64_t step = 0; step < longest; ++step) run_step(frame, lengths, step);
   }

@@ -29,8 +29,9 @@ class TreeKernel final : public Kernel {
   Launch bind(const BoundOperands& operands) const override {
     const Shape& shape = operands.inputs[0].shape;
     if constexpr (std::is_same_v<Float, float>) {
-      if (sweeper_ && shape[0] >= kFewestSweptRows)
+      if (sweeper_ && shape[0] >= kFewestSweptRows) {
         return in_blocks(*sweeper_, shape[0], shape[1], kSweptRows, sweeper_->scratch_bytes());
+      }
     }
     const int64_t block = std::min(shape[0], kWalkedRows);
     return in_blocks(walker_, shape[0], shape[1], block, walker_.scratch_bytes(block));

@@ -68,8 +68,9 @@ class Block {
   HWY_INLINE Vector look_up(const BlockTable& table, int v) const {
     const int64_t at = number_ * product_.step + column(v);
     if (table.dtype == DType::F32) return load(static_cast<const float*>(table.data) + at);
-    if (table.dtype == DType::F16)
+    if (table.dtype == DType::F16) {
       return load_widened(static_cast<const hwy::float16_t*>(table.data) + at);
+    }
     return load_widened(static_cast<const hwy::bfloat16_t*>(table.data) + at);
   }
 
@@ -155,8 +156,9 @@ HWY_INLINE void add_byte_block(Registers<kRows, kVectors>& totals, const Block<k
 template <int kBits, bool kIsLeftQuantized, int kRows>
 void multiply_tile(const BlockProduct& product, int64_t row, int64_t rows) {
   Rows<kRows> left;
-  for (int r = 0; r < kRows; ++r)
+  for (int r = 0; r < kRows; ++r) {
     left[r] = product.left + (row + std::min<int64_t>(r, rows - 1)) * product.left_step();
+  }
   Registers<kRows, kVectors> totals{rows, product.columns};
   totals.transform([](Vector) HWY_ATTR { return zero(); });
   for (int64_t number = 0; number < product.blocks; ++number) {
@@ -207,8 +209,9 @@ void multiply_decoded(const BlockProduct& product) {
         for (int64_t row = 0; row < block.words; ++row) {
           const Words word = block.word(row, v);
           INFER_UNROLL
-          for (int index = 0; index < block.kLevelsInWord; ++index, to += product.step)
+          for (int index = 0; index < block.kLevelsInWord; ++index, to += product.step) {
             store(hn::Mul(hn::Sub(block.level(word, index), zeros), scales), to);
+          }
         }
       }
     }
@@ -246,8 +249,9 @@ void quantize_blocks(const float* row, int bits, int64_t block, int64_t blocks, 
   float* summary = to + blocks * block / 4;
   for (int64_t start = 0; start < blocks * block; start += block) {
     Vector largest = splat(127 * std::numeric_limits<float>::min());
-    for (int64_t at = start; at < start + block; at += kLanes)
+    for (int64_t at = start; at < start + block; at += kLanes) {
       largest = hn::Max(hn::Abs(load(row + at)), largest);
+    }
     const float scale = hn::ReduceMax(kFloats, largest) / 127;
     // The sum is of floats, so it keeps a NaN, and makes one of an infinity.
     Vector sums = zero();
@@ -264,8 +268,9 @@ void quantize_blocks(const float* row, int bits, int64_t block, int64_t blocks, 
   const hn::Full128<std::int8_t> sixteen;
   const auto order =
       hn::Dup128VecFromValues(sixteen, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15);
-  for (int64_t at = 0; at < blocks * block; at += 16)
+  for (int64_t at = 0; at < blocks * block; at += 16) {
     hn::StoreU(hn::TableLookupBytes(hn::LoadU(sixteen, bytes + at), order), sixteen, bytes + at);
+  }
 }
 
 }  // namespace

@@ -90,8 +90,9 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
                 [&](Vector a, Vector b)
                     HWY_ATTR { return hn::BitCast(kFloats, hn::Add(bits(a), bits(b))); });
   }
-  if (result.epilogue && zeros.yields_floats)
+  if (result.epilogue && zeros.yields_floats) {
     out.transform([&](Vector x) HWY_ATTR { return hn::ConvertTo(kFloats, bits(x)); });
+  }
   out.finish(result, row, column);
 }
 

@@ -26,8 +26,9 @@ struct Part {
 };
 
 void step_plain(const Gates& gates, float* hidden) {
-  for (Part part{gates}; part.at < gates.size; part.at += kLanes)
+  for (Part part{gates}; part.at < gates.size; part.at += kLanes) {
     part.write(tanh(part.gate(0)), hidden);
+  }
 }
 
 void step_lstm(const Gates& gates, float* hidden, float* memory) {
@@ -40,8 +41,9 @@ void step_lstm(const Gates& gates, float* hidden, float* memory) {
 }
 
 void reset_gru(const Gates& gates, const float* hidden, float* to) {
-  for (Part part{gates}; part.at < gates.size; part.at += kLanes)
+  for (Part part{gates}; part.at < gates.size; part.at += kLanes) {
     part.write(hn::Mul(sigmoid(part.gate(1)), part.of(hidden)), to);
+  }
 }
 
 void step_gru(const Gates& gates, const float* product, const float* bias, bool resets_product,

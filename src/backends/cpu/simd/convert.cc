@@ -24,10 +24,12 @@ HWY_INLINE void map(const void* from, void* to, int64_t count, const Function& f
   const auto* const in = static_cast<const From*>(from);
   auto* const out = static_cast<To*>(to);
   int64_t at = 0;
-  for (; at + kLanes <= count; at += kLanes)
+  for (; at + kLanes <= count; at += kLanes) {
     hn::StoreU(function(hn::LoadU(source, in + at)), target, out + at);
-  if (at < count)
+  }
+  if (at < count) {
     hn::StoreN(function(hn::LoadN(source, in + at, count - at)), target, out + at, count - at);
+  }
 }
 
 template <class Byte>
@@ -75,15 +77,18 @@ void from_floats(const float* from, DType dtype, void* to, int64_t count) {
       return saturated<uint8_t>(hn::IfThenZeroElse(hn::Eq(x, zero()), splat(1)));
     });
   }
-  if (dtype == DType::U8)
+  if (dtype == DType::U8) {
     return map<float, uint8_t>(from, to, count,
                                [](Vector x) HWY_ATTR { return saturated<uint8_t>(x); });
-  if (dtype == DType::I8)
+  }
+  if (dtype == DType::I8) {
     return map<float, int8_t>(from, to, count,
                               [](Vector x) HWY_ATTR { return saturated<int8_t>(x); });
+  }
   if (dtype == DType::BF16) return narrow_to_halves<hwy::bfloat16_t>(from, to, count);
-  if (dtype == DType::F16 && kConvertsFloat16)
+  if (dtype == DType::F16 && kConvertsFloat16) {
     return narrow_to_halves<hwy::float16_t>(from, to, count);
+  }
   convert(DType::F32, from, dtype, to, count);
 }
 

@@ -24,8 +24,9 @@ HWY_INLINE Vector fold(int64_t count, Vector identity, const Term& term, const C
     const int64_t end = std::min(count, at + kBlock);
     for (; at + 4 <= end; at += 4) {
       INFER_UNROLL
-      for (int chain = 0; chain < 4; ++chain)
+      for (int chain = 0; chain < 4; ++chain) {
         chains[chain] = combine(chains[chain], term(at + chain));
+      }
     }
     for (; at < end; ++at) chains[0] = combine(chains[0], term(at));
     total = combine(total, combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])));

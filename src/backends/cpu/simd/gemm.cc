@@ -25,8 +25,9 @@ template <class Stored>
 void widen(const void* from, int64_t rows, int64_t step, int64_t columns, float* to) {
   for (int64_t row = 0; row < rows; ++row) {
     const Stored* const line = static_cast<const Stored*>(from) + row * step;
-    for (int64_t at = 0; at < columns; at += kLanes, to += kLanes)
+    for (int64_t at = 0; at < columns; at += kLanes, to += kLanes) {
       store(load_widened(line + at), to);
+    }
   }
 }
 
@@ -62,16 +63,18 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
       for (int r = 0; r < kRows; ++r) {
         const Vector factor = splat(left[r][k]);
         INFER_UNROLL
-        for (int v = 0; v < kVectors; ++v)
+        for (int v = 0; v < kVectors; ++v) {
           sums.at[r][v] = hn::MulAdd(factor, right[v], sums.at[r][v]);
+        }
       }
     }
   }
 
   prefetcher.next = upcoming;
   row += product.first_row;
-  if (product.accumulates)
+  if (product.accumulates) {
     sums.apply(Fn::Add, Tile{result.data, result.row_step, 1}.from(row, product.first_column));
+  }
   sums.finish(result, row, product.first_column);
 }
 
@@ -94,8 +97,9 @@ std::span<const TileKernel> float_kernels(int64_t columns) {
 }
 
 void multiply_panel(const PanelProduct& product) {
-  if (product.panel_type == DType::F32)
+  if (product.panel_type == DType::F32) {
     return multiply_tiles(product, float_kernels(product.columns));
+  }
   // A few rows widen the panel in registers. For more, it is cheaper to do that once for all.
   constexpr int64_t kFewRows = 4 * most_rows(kMostVectors);
   if (product.rows <= kFewRows && product.columns > (kMostVectors - 1) * kLanes) {

@@ -44,8 +44,9 @@ struct Registers {
     for (int r = 0; r < kRows; ++r) {
       if (r >= rows) break;
       INFER_UNROLL
-      for (int v = 0; v < kVectors; ++v)
+      for (int v = 0; v < kVectors; ++v) {
         visit(at[r][v], r, v * kLanes, v + 1 < kVectors ? kLanes : last_count);
+      }
     }
   }
 

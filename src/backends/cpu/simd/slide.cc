@@ -34,8 +34,9 @@ HWY_INLINE void take_taps(Pixels& totals, const Slide& slide, const float* line,
                           const float* weights, int64_t first, int64_t step) {
   Vector weight[kTaps];
   INFER_UNROLL
-  for (int tap = 0; tap < kTaps; ++tap)
+  for (int tap = 0; tap < kTaps; ++tap) {
     weight[tap] = kCombine == Combine::Weighted ? load(weights + tap * slide.weight_step) : zero();
+  }
   const auto mask = hn::FirstN(kFloats, totals.columns);
   const int64_t distance = step * slide.pixel_step;
   const auto width = static_cast<uint64_t>(slide.input_width);

@@ -29,10 +29,12 @@ HWY_INLINE void map(const TileOut out, const Function& function, const Tiles... 
   const int64_t whole = out.columns / kLanes * kLanes;
   for (int64_t row = 0; row < out.rows; ++row) {
     float* const to = out.data + row * out.row_step;
-    for (int64_t at = 0; at < whole; at += kLanes)
+    for (int64_t at = 0; at < whole; at += kLanes) {
       store(function(read(operands, row, at, kLanes)...), to + at);
-    if (const int64_t rest = out.columns - whole)
+    }
+    if (const int64_t rest = out.columns - whole) {
       store(function(read(operands, row, whole, rest)...), to + whole, rest);
+    }
   }
 }
 
@@ -45,8 +47,9 @@ HWY_NOINLINE Vector by_definition(Fn fn, Vector a, Vector b) {
   store(a, left.data());
   store(b, right.data());
   const auto definition = function_of(fn).on_floats;
-  for (int lane = 0; lane < kLanes; ++lane)
+  for (int lane = 0; lane < kLanes; ++lane) {
     left[lane] = static_cast<float>(definition(left[lane], right[lane], 0));
+  }
   return load(left.data());
 }
 

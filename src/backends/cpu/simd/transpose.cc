@@ -20,8 +20,9 @@ template <int kRows>
 HWY_INLINE void transpose_rows(const float* from, int64_t from_step, int64_t rows, int64_t columns,
                                Vector (&lines)[kRows]) {
   INFER_UNROLL
-  for (int r = 0; r < kRows; ++r)
+  for (int r = 0; r < kRows; ++r) {
     lines[r] = r < rows ? load(from + r * from_step, columns) : zero();
+  }
   INFER_UNROLL
   for (int round = 1; round < kRows; round *= 2) {
     Vector shuffled[kRows];

@@ -98,8 +98,9 @@ void find_leaves(std::span<const SweptSplit> splits, const std::int8_t* bins, in
       }
     }
     INFER_UNROLL
-    for (int v = 0; v < kVectors; ++v)
+    for (int v = 0; v < kVectors; ++v) {
       hn::StoreU(at[v], kBytes, reinterpret_cast<std::int8_t*>(leaves) + row + v * kWidth);
+    }
   }
 }
 

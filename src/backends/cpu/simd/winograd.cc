@@ -164,8 +164,9 @@ void multiply_line(const FewTiles& few, int64_t column) {
     INFER_UNROLL
     for (int x = 0; x < 6; ++x) {
       INFER_UNROLL
-      for (int tile = 0; tile < kTiles; ++tile)
+      for (int tile = 0; tile < kTiles; ++tile) {
         visit(sums[x][tile], products + x * few.product_plane_step + tile * few.step);
+      }
     }
   };
   for_each_sum([&](Vector& sum, const float* at)
@@ -199,8 +200,9 @@ void multiply_line(const FewTiles& few, int64_t column) {
 
 template <class Stored, int... kLines>
 void multiply_lines(const FewTiles& few, std::integer_sequence<int, kLines...> /*lines*/) {
-  for (int64_t column = 0; column < few.step; column += kLanes)
+  for (int64_t column = 0; column < few.step; column += kLanes) {
     (multiply_line<Stored, kLines>(few, column), ...);
+  }
 }
 
 void multiply_few_tiles(const FewTiles& few) {
@@ -242,11 +244,13 @@ void transform_output_vectors(const float* from, int64_t plane_step, const Outpu
 
 void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch) {
   constexpr int kWidest = kRegisters / 8;
-  if (patch.columns > (kWidest - 1) * kLanes)
+  if (patch.columns > (kWidest - 1) * kLanes) {
     return transform_output_vectors<kWidest>(from, plane_step, patch, 0);
+  }
   int64_t at = 0;
-  for (; patch.columns - at > kLanes; at += int64_t{2} * kLanes)
+  for (; patch.columns - at > kLanes; at += int64_t{2} * kLanes) {
     transform_output_vectors<2>(from, plane_step, patch, at);
+  }
   if (at < patch.columns) transform_output_vectors<1>(from, plane_step, patch, at);
 }
 

@@ -51,8 +51,9 @@ Branch search(Forest& forest, const Test& test, std::span<const double> members)
 
 /// The split that stands for a test. It may lead to further ones, which are appended.
 Forest::Split split_for(Forest& forest, Test test) {
-  if (!std::in_range<std::int32_t>(test.feature) || test.feature < 0)
+  if (!std::in_range<std::int32_t>(test.feature) || test.feature < 0) {
     fail("a node reads feature ", test.feature);
+  }
   const auto feature = static_cast<std::int32_t>(test.feature);
   if (test.mode < Mode::Equal && !std::isnan(test.values[0])) {
     const bool true_is_above = test.mode == Mode::AtLeast || test.mode == Mode::Greater;
@@ -108,11 +109,13 @@ class Directory {
   };
 
   explicit Directory(std::vector<Entry> entries) : entries_(std::move(entries)) {
-    if (!std::ranges::is_sorted(entries_, {}, &Entry::name))
+    if (!std::ranges::is_sorted(entries_, {}, &Entry::name)) {
       std::ranges::sort(entries_, {}, &Entry::name);
+    }
     const auto twin = std::ranges::adjacent_find(entries_, {}, &Entry::name);
-    if (twin != entries_.end())
+    if (twin != entries_.end()) {
       fail("tree ", twin->name.first, " has two nodes numbered ", twin->name.second);
+    }
   }
 
   Branch find(int64_t tree, int64_t node) {
@@ -122,8 +125,9 @@ class Directory {
     const std::pair name(tree, node);
     if (at >= entries_.size() || entries_[at].name != name) {
       at = std::ranges::lower_bound(entries_, name, {}, &Entry::name) - entries_.begin();
-      if (at == entries_.size() || entries_[at].name != name)
+      if (at == entries_.size() || entries_[at].name != name) {
         fail("tree ", tree, " has no node ", node);
+      }
     }
     last_ = at;
     return entries_[at].branch;
@@ -162,8 +166,9 @@ void read_votes(const Importer& in, std::string_view prefix, Directory& director
                    forest.first_votes.begin());
   forest.votes.resize(forest.first_votes.back());
   for (size_t vote = weights.size(); vote-- > 0;) {
-    if (Forest::is_leaf(voters[vote]))
+    if (Forest::is_leaf(voters[vote])) {
       forest.votes[--forest.first_votes[~voters[vote]]] = {targets[vote], weights[vote]};
+    }
   }
 }
 
@@ -193,8 +198,9 @@ Forest read_listed_forest(const Importer& in, std::string_view votes, int64_t ta
   std::vector<Directory::Entry> entries(count);
   Branch leaves = 0;
   Branch splits = 0;
-  for (std::int32_t at = 0; at < std::ssize(entries); ++at)
+  for (std::int32_t at = 0; at < std::ssize(entries); ++at) {
     entries[at] = {{trees[at], nodes[at]}, modes[at] == Mode::Leaf ? ~leaves++ : splits++, at};
+  }
   Directory directory(std::move(entries));
 
   Forest forest{.roots = directory.roots(), .targets = targets};
@@ -229,8 +235,9 @@ Forest read_indexed_forest(const Importer& in) {
   const auto targets = integers(in, "leaf_targetids", weights.size());
 
   const auto branch = [&](int64_t index, int64_t is_leaf) {
-    if (index < 0 || std::cmp_greater_equal(index, is_leaf != 0 ? weights.size() : count))
+    if (index < 0 || std::cmp_greater_equal(index, is_leaf != 0 ? weights.size() : count)) {
       fail("there is no ", is_leaf != 0 ? "leaf " : "node ", index);
+    }
     return static_cast<Branch>(is_leaf != 0 ? ~index : index);
   };
   const std::vector<double> members = numbers_of(in, "membership_values");
@@ -251,8 +258,9 @@ Forest read_indexed_forest(const Importer& in) {
   }
   forest.splits.resize(count);
   for (size_t at = 0; at < count; ++at) {
-    if (!(modes[at] >= 0 && modes[at] <= static_cast<int>(Mode::Member)))
+    if (!(modes[at] >= 0 && modes[at] <= static_cast<int>(Mode::Member))) {
       fail("a node has the unknown mode ", modes[at]);
+    }
     const auto mode = static_cast<Mode>(modes[at]);
     forest.splits[at] = split_for(
         forest, {mode, features[at], mode == Mode::Member ? next_set() : std::span(&values[at], 1),

@@ -19,8 +19,9 @@ Value probit(Value chance) {
   const Value half = ln / 2 + 2 / (std::numbers::pi * kA);
   const Value estimate = apply(Fn::Sign, {u}) * sqrt(sqrt(half * half - ln / kA) - half);
   Value x = estimate;
-  for (int step = 0; step < 2; ++step)
+  for (int step = 0; step < 2; ++step) {
     x = x - (apply(Fn::Erf, {x}) - u) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
+  }
   const Value is_infinite = apply(Fn::Equal, apply(Fn::Abs, {u}), 1);
   return cast(where(is_infinite, estimate, x) * std::numbers::sqrt2, chance.dtype());
 }
@@ -58,15 +59,17 @@ Value transformed(Value scores, Transform transform) {
 }
 
 Value as_rows(Value x) {
-  if (x.rank() != 1 && x.rank() != 2)
+  if (x.rank() != 1 && x.rank() != 2) {
     fail("the input must be a matrix or a vector, not ", x.shape());
+  }
   return with_rank(x, 2);
 }
 
 Value matrix_attribute(const Importer& in, std::string_view name, int64_t rows) {
   const std::span<const float> values = in.list<float>(name);
-  if (rows < 1 || values.empty() || std::ssize(values) % rows != 0)
+  if (rows < 1 || values.empty() || std::ssize(values) % rows != 0) {
     fail("the ", values.size(), " values of ", quote(name), " do not make ", rows, " equal rows");
+  }
   return in.constant(Tensor::copy(values, {rows, std::ssize(values) / rows}));
 }
 

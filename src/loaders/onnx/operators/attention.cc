@@ -49,8 +49,9 @@ Values attention(Importer& in) {
     is_bool ? call.allow(mask) : call.add_to_scores(mask);
   }
   if (in.flag("is_causal")) call.make_causal(past);
-  if (const Value lengths = in.optional_input(6))
+  if (const Value lengths = in.optional_input(6)) {
     call.allow(apply(Fn::Less, {call.key_positions(), per_item(lengths, call.keys.size(0))}));
+  }
 
   const auto [result, products, capped, masked, weights] = call.attend(in.wants_output(3));
   const int64_t stage = in.integer("qk_matmul_output_mode", 0);
@@ -84,8 +85,9 @@ Values microsoft_rotary_embedding(Importer& in) {
   require_rank_at_least(x, 3);
   require_rank(in.input(2), 2);
   Value positions = cast(in.input(1), DType::I64);
-  if (positions.rank() < 2)
+  if (positions.rank() < 2) {
     positions = with_rank(reshape(positions, {}) + iota(in.graph(), x.size(-2)), 2);
+  }
   int64_t heads = in.integer("num_heads", 0);
   if (heads == 0) heads = ask_value(floor_div(x.size(-1), 2 * in.input(2).size(1)));
   return {rotated(in, gather(in.input(2), positions, 0), gather(in.input(3), positions, 0), heads)};
@@ -113,8 +115,9 @@ Values causal_conv_with_state(Importer& in) {
   const Value whole = concat({past, x}, 2);
   Value y = wire(Conv{{{{taps}}}, ask_value(x.size(1))}, {whole, filters});
   if (const Value bias = in.optional_input(2)) y = y + along_axis(bias, 1, 3);
-  if (in.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}}))
+  if (in.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}})) {
     y = apply(Fn::Silu, {y});
+  }
   return {y, slice(whole, 2, x.size(2), taps - 1)};
 }
 
@@ -206,8 +209,9 @@ Attending::Outcome Attending::attend(bool shows_stages) const {
 
 Value split_heads(Value x, int64_t heads) {
   require_rank(x, 3);
-  if (heads < 1 || !ask_equal(floor_div(x.size(2), heads) * heads, x.size(2)))
+  if (heads < 1 || !ask_equal(floor_div(x.size(2), heads) * heads, x.size(2))) {
     fail("the shape ", x.shape(), " cannot be split into ", heads, " heads");
+  }
   return reshape(x, {x.size(0), x.size(1), heads, floor_div(x.size(2), heads)});
 }
 

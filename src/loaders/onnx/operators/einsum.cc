@@ -54,8 +54,9 @@ struct Term {
   }
   Dims sizes_of(const Labels& some) const {
     Dims sizes;
-    for (const int label : some)
+    for (const int label : some) {
       sizes.push_back(has(labels, label) ? value.size(axis_of(label)) : 1);
+    }
     return sizes;
   }
   /// With its axes in this order, and one of size 1 for each label that it lacks.

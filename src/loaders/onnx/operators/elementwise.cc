@@ -39,8 +39,9 @@ Values swapped(Importer& in) {
 template <Fn kFn>
 Values variadic(Importer& in) {
   Value total = in.input(0);
-  for (int index = 1; index < in.input_count(); ++index)
+  for (int index = 1; index < in.input_count(); ++index) {
     total = apply(kFn, {total, in.input(index)});
+  }
   return {total};
 }
 

@@ -12,8 +12,9 @@ Values constant(Importer& in) {
   if (const Value sparse = in.tensor("sparse_value")) return {sparse};
   if (const auto one = in.find<float>("value_float")) return {in.constant(Tensor::scalar(*one))};
   if (const auto one = in.find<int64_t>("value_int")) return {in.constant(Tensor::scalar(*one))};
-  if (const auto one = in.find<std::string>("value_string"))
+  if (const auto one = in.find<std::string>("value_string")) {
     return {in.constant(Tensor::scalar(*one))};
+  }
   if (const auto many = in.find<Floats>("value_floats")) return {in.vector(*many)};
   if (const auto many = in.find<Ints>("value_ints")) return {in.vector(*many)};
   if (const auto many = in.find<Strings>("value_strings")) return {in.vector(*many)};

@@ -68,8 +68,9 @@ Values split(Importer& in) {
     parts.push_back(slice(x, axis, start, length));
     start = start + length;
   }
-  if (!ask_equal(start, size))
+  if (!ask_equal(start, size)) {
     fail("parts of ", start.hint(), " in all do not make up axis ", axis, " of ", x.shape());
+  }
   return parts;
 }
 

@@ -25,13 +25,15 @@ Value scalar(Graph& graph, Dim value) { return graph.add_dims({value}, {}); }
 /// turn, and then a size that it leaves open is taken to be zero.
 std::vector<TensorType> stacked_types(const Subgraph& body, size_t carried) {
   const std::vector<Port>& outputs = body.definition->outputs;
-  if (outputs.size() < carried)
+  if (outputs.size() < carried) {
     fail("the body has ", outputs.size(), " outputs, but ", carried, " values are carried");
+  }
   std::vector<TensorType> types;
   for (const Port& port : std::span(outputs).subspan(carried)) {
     Shape& shape = types.emplace_back(port.dtype).shape;
-    for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>()))
+    for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>())) {
       shape.push_back(axis.size.value_or(0));
+    }
   }
   return types;
 }
@@ -41,8 +43,9 @@ std::vector<const NodeDef*> readers_of(std::string_view name, const Subgraph& bo
   for (const NodeDef& node : body.definition->nodes) {
     auto reads = std::ranges::count(node.inputs, name);
     for (const auto& [key, attribute] : node.attributes) {
-      if (const auto* inner = std::get_if<std::shared_ptr<GraphDef>>(&attribute))
+      if (const auto* inner = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
         reads += std::ranges::count(body.program->captures(**inner), name);
+      }
     }
     readers.insert(readers.end(), reads, &node);
   }
@@ -61,8 +64,9 @@ bool only_appends(const Subgraph& body, size_t carried) {
     const bool keeps_items =
         node.type == "Identity" || (node.type == "SequenceInsert" && node.inputs.size() == 2);
     if (!keeps_items || !node.domain.empty() || node.outputs.size() != 1 || node.inputs.empty() ||
-        node.inputs[0] != name)
+        node.inputs[0] != name) {
       return false;
+    }
     name = node.outputs[0];
   }
   return false;
@@ -129,8 +133,9 @@ struct Scan {
   explicit Scan(Importer& in, size_t arguments, std::string_view directions_name)
       : body(in.subgraph("body")), stream(in.identity()) {
     const auto count = in.get<int64_t>("num_scan_inputs");
-    if (count < 1 || count > static_cast<int64_t>(arguments))
+    if (count < 1 || count > static_cast<int64_t>(arguments)) {
       fail("it cannot scan ", count, " of ", arguments, " inputs");
+    }
     states = arguments - count;
     directions = list(in, directions_name, count);
   }
@@ -158,8 +163,9 @@ struct Scan {
         .body =
             [body = body, count = scanned.size()](const Turn& turn) {
               Values all = joined(turn.carried, {});
-              for (const Value& x : turn.invariants.first(count))
+              for (const Value& x : turn.invariants.first(count)) {
                 all.push_back(gather(x, turn.number, 0));
+              }
               return body.wire(turn.number.graph(), all, turn.invariants.subspan(count));
             },
     });
@@ -193,8 +199,9 @@ Values scan_batches(Importer& in) {
 
   const auto scan_entry = [scan, count = arguments.size()](const Turn& turn) {
     Values entries;
-    for (const Value& x : turn.invariants.first(count))
+    for (const Value& x : turn.invariants.first(count)) {
       entries.push_back(gather(x, turn.number, 0));
+    }
     const Dim length = measure_one(entries.back());
     entries.pop_back();
     const Dim most = common_length(Inputs(entries).subspan(scan.states));

@@ -40,8 +40,9 @@ Value unpadded_keys(const Attending& call, Value mask, Dim past) {
     return apply(Fn::And, {before_end, apply(Fn::LessOrEqual, {bound(batch), keys})});
   }
   require_rank_at_least(mask, 2);
-  if (mask.rank() == 4)
+  if (mask.rank() == 4) {
     mask = slice(slice(mask, 2, past, call.queries.size(2)), 3, 0, call.keys.size(2));
+  }
   Dims shape = mask.shape();
   while (shape.size() < 4) shape.insert(shape.begin() + 1, 1);
   const Value flags = reshape(cast(mask, DType::F32), shape);
@@ -50,8 +51,9 @@ Value unpadded_keys(const Attending& call, Value mask, Dim past) {
 
 void apply_masks(const Importer& in, Attending& call, Dim past, Value padding, Value bias) {
   call.scale = in.number("scale", 0);
-  if (padding)
+  if (padding) {
     call.allow(unpadded_keys(call, padding, past), in.number("mask_filter_value", -1e4F));
+  }
   if (bias) call.add_to_scores(bias);
   if (in.flag("unidirectional")) call.make_causal(past);
 }
@@ -59,8 +61,9 @@ void apply_masks(const Importer& in, Attending& call, Dim past, Value padding, V
 /// Queries, keys and values that lie side by side, with these widths and heads.
 Attending side_by_side(Value all, const Dims& widths, int64_t heads, int64_t key_heads) {
   require_rank(all, 3);
-  if (widths.size() != 3 || !ask_equal(widths[0] + widths[1] + widths[2], all.size(2)))
+  if (widths.size() != 3 || !ask_equal(widths[0] + widths[1] + widths[2], all.size(2))) {
     fail("the shape ", all.shape(), " cannot be split into queries, keys and values");
+  }
   return {by_heads(slice(all, 2, 0, widths[0]), heads),
           by_heads(slice(all, 2, widths[0], widths[1]), key_heads),
           by_heads(slice(all, 2, widths[0] + widths[1], widths[2]), key_heads)};
@@ -80,8 +83,9 @@ Values self_attention(const Importer& in, Value projected, Value padding, Value 
   };
   apply_masks(in, call, call.prepend(half(0), half(1)), padding, bias);
   Values outputs{call.attend().result};
-  if (in.wants_output(1))
+  if (in.wants_output(1)) {
     outputs.push_back(concat({with_rank(call.keys, 5), with_rank(call.values, 5)}, 0));
+  }
   return outputs;
 }
 
@@ -106,15 +110,17 @@ Values multi_head_attention(Importer& in) {
   for (int index = 0; parts.size() < 3; ++index) {
     const Value x = in.input(index);
     // Five axes hold all that is left of the three, on the fourth.
-    for (int64_t which = 0; x.rank() == 5 && parts.size() < 3; ++which)
+    for (int64_t which = 0; x.rank() == 5 && parts.size() < 3; ++which) {
       parts.push_back(merge_axes_from(slice(x, 3, which, 1), 2));
+    }
     if (x.rank() != 5) parts.push_back(x);
   }
   Dim start = 0;
   for (Value& part : parts) {
     // Four axes are keys or values from an earlier call, which have their bias already.
-    if (const Value bias = in.optional_input(3); bias && part.rank() == 3)
+    if (const Value bias = in.optional_input(3); bias && part.rank() == 3) {
       part = part + slice(bias, 0, start, part.size(2));
+    }
     part = by_heads(part, heads);
     start = start + part.size(1) * part.size(3);
   }
@@ -205,8 +211,9 @@ Values group_query_attention(Importer& in) {
   } else if (!appends || count != 1) {
     call.allow(apply(Fn::LessOrEqual, {keys, queries}));
   }
-  if (const int64_t window = in.integer("local_window_size", -1); window >= 0)
+  if (const int64_t window = in.integer("local_window_size", -1); window >= 0) {
     call.allow(apply(Fn::Less, {queries - static_cast<double>(window), keys}));
+  }
   if (const Value bias = in.optional_input(10)) call.add_to_scores(slice(bias, -1, 0, total));
   return {call.attend().result, present_keys, present_values};
 }

@@ -82,8 +82,9 @@ Value activated(const Importer& in, Value x, const Floats& parameters) {
   if (std::ranges::count(kKnown, name) == 0) unsupported("there is no activation ", quote(name));
   const std::array keys{"alpha", name == "Selu" ? "gamma" : "beta"};
   NamedAttributes attributes;
-  for (size_t i = 0; i < std::min(keys.size(), parameters.size()); ++i)
+  for (size_t i = 0; i < std::min(keys.size(), parameters.size()); ++i) {
     attributes.emplace_back(keys[i], parameters[i]);
+  }
   return in.lower_as(name, {x}, attributes)[0];
 }
 

@@ -32,8 +32,9 @@ Value plus_bias(const Importer& in, Value y, int index) {
 }
 
 Values matmul_n_bits(Importer& in) {
-  if (in.optional_input(4) || in.flag("weight_prepacked"))
+  if (in.optional_input(4) || in.flag("weight_prepacked")) {
     unsupported("reordered or prepacked weights are not supported");
+  }
   const BlockMatMul op{stated_bits(in), in.integer("accuracy_level", 0) == 4};
   const Value left = in.input(0);
   const Dim columns = in.get<int64_t>("N");

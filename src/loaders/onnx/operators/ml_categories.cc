@@ -19,8 +19,9 @@ namespace {
 /// What a key that is absent becomes.
 Value default_value(const Importer& in, DType dtype) {
   if (const Value given = in.tensor("default_tensor")) return reshape(given, {1});
-  if (dtype == DType::String)
+  if (dtype == DType::String) {
     return in.vector(Strings{in.find<std::string>("default_string").value_or("_Unused")});
+  }
   return cast(is_float(dtype) ? in.vector(std::vector{in.number("default_float", -0.0F)})
                               : in.vector(Ints{in.integer("default_int64", -1)}),
               dtype);
@@ -92,8 +93,9 @@ Values cast_map(Importer& in) {
       {{"TO_FLOAT", DType::F32}, {"TO_STRING", DType::String}, {"TO_INT64", DType::I64}});
   const Value values = to == DType::String || given.dtype() == DType::String ? cast_text(given, to)
                                                                              : cast(given, to);
-  if (in.choice<bool>("map_form", {{"DENSE", true}, {"SPARSE", false}}))
+  if (in.choice<bool>("map_form", {{"DENSE", true}, {"SPARSE", false}})) {
     return {with_rank(gather(values, top_k(keys, 0, keys.size(0), false)[1], 0), 2)};
+  }
   const int64_t width = in.integer("max_map", 1);
   if (width < 1) fail("\"max_map\" cannot be ", width);
   const Value beyond = in.constant(Tensor::scalar(width));

@@ -33,9 +33,10 @@ Values imputer(Importer& in) {
   const Value imputed =
       per_feature(one_of(in, {"imputed_value_floats", "imputed_value_int64s"}), x);
   const double replaced = in.number("replaced_value_float", 0);
-  if (is_float(x.dtype()))
+  if (is_float(x.dtype())) {
     return {where(std::isnan(replaced) ? apply(Fn::IsNaN, {x}) : apply(Fn::Equal, x, replaced),
                   imputed, x)};
+  }
   const Value integer = in.constant(Tensor::scalar(in.integer("replaced_value_int64", 0)));
   return {where(apply(Fn::Equal, {cast(x, DType::I64), integer}), imputed, x)};
 }
@@ -69,8 +70,9 @@ Values array_feature_extractor(Importer& in) {
 Values feature_vectorizer(Importer& in) {
   Values parts = in.inputs();
   const Ints widths = in.get<Ints>("inputdimensions");
-  if (widths.size() != parts.size())
+  if (widths.size() != parts.size()) {
     fail("there are ", widths.size(), " dimensions for ", parts.size(), " inputs");
+  }
   for (size_t index = 0; index < parts.size(); ++index) {
     if (widths[index] < 0) fail("an input cannot have ", widths[index], " features");
     const Value part = cast(parts[index], DType::F32);

@@ -21,8 +21,9 @@ Value is_positive(Value x) { return apply(Fn::Less, {scalar_like(x, 0), x}); }
 /// A list attribute that has a value for each column of some scores.
 Value per_column(const Importer& in, std::string_view name, int64_t columns) {
   const Floats values = in.get<Floats>(name);
-  if (std::ssize(values) != columns)
+  if (std::ssize(values) != columns) {
     fail(quote(name), " has ", values.size(), " values, but needs ", columns);
+  }
   return in.vector(values);
 }
 
@@ -116,8 +117,9 @@ Value side_scores(const Importer& in, const Ints& counts) {
   const int64_t total = std::accumulate(counts.begin(), counts.end(), int64_t{0}, checked_add);
   const Value all = kernels(in, total);
   const Value coefficients = matrix_attribute(in, "coefficients", std::ssize(counts) - 1);
-  if (coefficients.size(1) != total)
+  if (coefficients.size(1) != total) {
     fail("\"coefficients\" does not have a column for each vector");
+  }
   Values sides;
   int64_t first = 0;
   for (const int64_t count : counts) {
@@ -130,11 +132,13 @@ Value side_scores(const Importer& in, const Ints& counts) {
 Values svm_classifier(Importer& in) {
   const int64_t classes = ask_value(class_labels(in).size(0));
   const Ints counts = in.find<Ints>("vectors_per_class").value_or(Ints());
-  if (std::ranges::all_of(counts, [](int64_t count) { return count == 0; }))
+  if (std::ranges::all_of(counts, [](int64_t count) { return count == 0; })) {
     return classify(
         in, dots(examples(in), matrix_attribute(in, "coefficients", classes)) + first_rho(in));
-  if (std::ssize(counts) != classes || std::ranges::min(counts) < 0)
+  }
+  if (std::ssize(counts) != classes || std::ranges::min(counts) < 0) {
     fail("\"vectors_per_class\" needs a count for each of the ", classes, " classes");
+  }
 
   const int64_t pair_count = checked_mul(classes, classes - 1) / 2;
   const Value rho = per_column(in, "rho", pair_count);
@@ -149,9 +153,10 @@ Values svm_classifier(Importer& in) {
       reduce(Reduction::Sum, reshape(wins, {wins.size(0), classes, classes - 1}), {2});
   const Value label = best_label(in, flatten(votes, 1));
 
-  if (in.list<float>("prob_a").empty())
+  if (in.list<float>("prob_a").empty()) {
     return {label, classes == 2 ? both_scores(in, scores, Lone::Margin)
                                 : transformed(scores, post_transform(in))};
+  }
   const Value odds =
       scores * per_column(in, "prob_a", pair_count) + per_column(in, "prob_b", pair_count);
   const Value chances = clamp(apply(Fn::Sigmoid, {-odds}), 1e-7, 1 - 1e-7);

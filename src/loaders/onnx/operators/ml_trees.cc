@@ -28,16 +28,18 @@ Value plus_bases(const Importer& in, Value scores, bool is_lone = false) {
   std::vector<double> bases = precise_numbers(in, "base_values");
   if (bases.empty()) return scores;
   if (is_lone && bases.size() == 2) bases.pop_back();
-  if (scores.size(1) != std::ssize(bases))
+  if (scores.size(1) != std::ssize(bases)) {
     fail("\"base_values\" has ", bases.size(), " values, but needs ", scores.size(1));
+  }
   return scores + cast(in.vector(bases), scores.dtype());
 }
 
 Values classifier(Importer& in) {
   Forest forest = read_listed_forest(in, "class", ask_value(class_labels(in).size(0)));
   const auto all_votes = [&](auto test) { return std::ranges::all_of(forest.votes, test); };
-  if (forest.targets != 2 || !all_votes([](Forest::Vote vote) { return vote.target == 0; }))
+  if (forest.targets != 2 || !all_votes([](Forest::Vote vote) { return vote.target == 0; })) {
     return classify(in, plus_bases(in, scores_of(in, std::move(forest))));
+  }
 
   // Converters write a binary model's one score as votes for class 0, though it speaks for class 1.
   // Only the weights tell a forest's chances from a booster's margins.
@@ -63,8 +65,9 @@ Values regressor(Importer& in) {
 template <class Enum>
 Enum coded(const Importer& in, std::string_view name, Enum fallback, Enum last) {
   const int64_t code = in.integer(name, static_cast<int64_t>(fallback));
-  if (code < 0 || code > static_cast<int64_t>(last))
+  if (code < 0 || code > static_cast<int64_t>(last)) {
     fail("the attribute ", quote(name), " cannot be ", code);
+  }
   return static_cast<Enum>(code);
 }
 

@@ -62,8 +62,9 @@ std::optional<DType> stated_dtype(const Importer& in, std::string_view name) {
 Values quantize_linear(Importer& in) {
   const auto stated = stated_dtype(in, "output_dtype");
   const Value zeros = zero_of(in, 2, stated.value_or(DType::U8));
-  if (stated && *stated != zeros.dtype())
+  if (stated && *stated != zeros.dtype()) {
     fail("the output is to be ", *stated, ", but its zero point is ", zeros.dtype());
+  }
   const DType scales = in.input(1).dtype();
   const DType precision =
       stated_dtype(in, "precision")

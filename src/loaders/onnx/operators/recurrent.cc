@@ -76,8 +76,9 @@ class Direction {
   Value own(int index, int rank, int axis = 0) const {
     const Value all = in_.input(index);
     require_rank(all, rank);
-    if (!ask_equal(all.size(axis), count_))
+    if (!ask_equal(all.size(axis), count_)) {
       fail("input ", index, " has shape ", all.shape(), ", but there are ", count_, " directions");
+    }
     Dims shape = all.shape();
     shape.erase(shape.begin() + axis);
     return reshape(slice(all, axis, number_, 1), shape);
@@ -88,8 +89,9 @@ class Direction {
     const Dim size = weights.size(0);
     const Dim width = size * op_.gate_count();
     const Dim batch = projected.size(1);
-    if (!ask_equal({weights.size(1), projected.size(2)}, {width, width}))
+    if (!ask_equal({weights.size(1), projected.size(2)}, {width, width})) {
       fail("the weights do not have ", op_.gate_count(), " gates of size ", size.hint());
+    }
     const auto zeros = [&](const Dims& shape) {
       return broadcast_to(scalar_like(weights, 0), shape);
     };

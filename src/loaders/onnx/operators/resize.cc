@@ -76,8 +76,9 @@ std::vector<Resize> axis_plans(const Importer& in) {
 }
 
 void set_scales(std::vector<Resize>& plans, Value x, const std::vector<double>& scales) {
-  if (scales.size() != plans.size())
+  if (scales.size() != plans.size()) {
     fail(scales.size(), " scales do not fit ", plans.size(), " axes");
+  }
   for (size_t i = 0; i < plans.size(); ++i) {
     plans[i].scale = scales[i];
     plans[i].length = scaled_length(x.size(plans[i].axis), scales[i]);

@@ -59,8 +59,9 @@ Values squeeze(Importer& in) {
   const std::vector<bool> is_named = marked_axes(axes, x.rank());
   Dims kept;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (is_named[axis] && x.size(axis) != 1)
+    if (is_named[axis] && x.size(axis) != 1) {
       fail("axis ", axis, " of ", x.shape(), " is not of size 1");
+    }
     if (axes.empty() ? x.size(axis) != 1 : !is_named[axis]) kept.push_back(x.size(axis));
   }
   return {reshape(x, kept)};
@@ -102,8 +103,9 @@ Values expand(Importer& in) {
 Values tile(Importer& in) {
   Value x = in.input(0);
   const Dims repeats = measure(in.input(1));
-  if (std::ssize(repeats) != x.rank())
+  if (std::ssize(repeats) != x.rank()) {
     fail(repeats.size(), " repeats do not fit the shape ", x.shape());
+  }
   for (int axis = 0; axis < x.rank(); ++axis) x = tile_axis(x, axis, repeats[axis]);
   return {x};
 }

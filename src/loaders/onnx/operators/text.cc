@@ -93,15 +93,17 @@ Values string_split(Importer& in) {
 
 Values string_normalizer(Importer& in) {
   const Value x = in.input(0);
-  if (x.rank() != 1 && (x.rank() != 2 || x.size(0) != 1))
+  if (x.rank() != 1 && (x.rank() != 2 || x.size(0) != 1)) {
     fail("the input must be one row, not ", x.shape());
+  }
   const auto change = in.choice<CaseChange>(
       "case_change_action",
       {{"NONE", nullptr}, {"LOWER", utf8proc_tolower}, {"UPPER", utf8proc_toupper}});
   const CaseChange fold = in.flag("is_case_sensitive") ? nullptr : utf8proc_tolower;
   std::unordered_set<std::string> stopwords;
-  for (const std::string& word : in.find<Strings>("stopwords").value_or(Strings()))
+  for (const std::string& word : in.find<Strings>("stopwords").value_or(Strings())) {
     stopwords.insert(with_case(word, fold));
+  }
 
   const auto is_kept = [stopwords, fold](const std::string& word) {
     return !stopwords.contains(with_case(word, fold));
@@ -111,8 +113,9 @@ Values string_normalizer(Importer& in) {
           ? x
           : gather(x, merge_axes_from(non_zero(test_strings(merge_axes_from(x, 0), is_kept)), 0),
                    -1);
-  if (kept.fact().is_empty())
+  if (kept.fact().is_empty()) {
     return {in.constant(Tensor::zeros(DType::String, Shape(x.rank(), 1)))};
+  }
   if (!change) return {kept};
   return {transform_strings(kept,
                             [change](const std::string& word) { return with_case(word, change); })};
@@ -199,14 +202,17 @@ Values tokenizer(Importer& in) {
 /// Integers are counted by their spelling.
 std::shared_ptr<const NgramPool> ngram_pool(const Importer& in) {
   Strings words = in.find<Strings>("pool_strings").value_or(Strings());
-  if (words.empty() == (in.input(0).dtype() == DType::String))
+  if (words.empty() == (in.input(0).dtype() == DType::String)) {
     fail("its pool is not of the input's type");
-  for (const int64_t number : words.empty() ? in.get<Ints>("pool_int64s") : Ints())
+  }
+  for (const int64_t number : words.empty() ? in.get<Ints>("pool_int64s") : Ints()) {
     words.push_back(cat(number));
+  }
   Ints starts = in.get<Ints>("ngram_counts");
   starts.push_back(std::ssize(words));
-  if (starts[0] < 0 || !std::ranges::is_sorted(starts))
+  if (starts[0] < 0 || !std::ranges::is_sorted(starts)) {
     fail("its ngram_counts do not fit its pool");
+  }
 
   const Ints columns = in.get<Ints>("ngram_indexes");
   const auto shortest = in.get<int64_t>("min_gram_length");
@@ -240,8 +246,9 @@ Values tf_idf_vectorizer(Importer& in) {
   const Ints columns = in.get<Ints>("ngram_indexes");
   if (weights.size() != columns.size()) fail("its weights and its ngram_indexes differ in number");
   const Tensor by_column = Tensor::zeros(DType::F32, {op.pool->columns()});
-  for (size_t index = 0; index < columns.size(); ++index)
+  for (size_t index = 0; index < columns.size(); ++index) {
     by_column.mutable_values<float>()[columns[index]] = weights[index];
+  }
   return {counts * in.constant(by_column)};
 }
 

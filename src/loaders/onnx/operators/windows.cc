@@ -152,8 +152,9 @@ Window window_of_attributes(const Importer& in, const Ints& sizes) {
   const Ints pads =
       auto_pad(in) == AutoPad::NotSet ? per_axis(in, "pads", 2 * count, 0) : Ints(2 * count);
   Window window;
-  for (size_t i = 0; i < count; ++i)
+  for (size_t i = 0; i < count; ++i) {
     window.axes.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  }
   return window;
 }
 
