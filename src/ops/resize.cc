@@ -45,6 +45,18 @@ double filter_weight(const Resize& op, double distance) {
   return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
+/// Elements are moved and not computed on, so integers of any size stay exact.
+void copy_nearest(const Resize& op, const Resampling& table, const Tensor& input,
+                  const Tensor& output) {
+  const Tensor outside = Tensor::scalar(op.outside_value).cast(output.dtype());
+  for (int64_t at = 0; at < output.shape()[op.axis]; ++at) {
+    poll_cancellation();
+    const Tensor to = output.slice(op.axis, at, 1);
+    to.assign(table.is_outside[at] ? outside.view(to.shape(), Shape(to.rank()))
+                                   : input.slice(op.axis, table.sources[at], 1));
+  }
+}
+
 }  // namespace
 
 Facts Resize::infer(Inputs inputs) const {
@@ -103,6 +115,7 @@ void Resize::evaluate(const Evaluation& call) const {
   const auto [outer, old_length, inner] = AroundAxis(call.inputs[0].shape(), axis);
   const int64_t new_length = output.shape()[axis];
   const Resampling table = resampling(old_length, new_length);
+  if (table.taps == 1) return copy_nearest(*this, table, call.inputs[0], output);
   const Tensor input = call.inputs[0].cast(DType::F64);
   const Tensor result = Tensor::zeros(DType::F64, output.shape());
   for (int64_t row = 0; row < outer * new_length; ++row) {

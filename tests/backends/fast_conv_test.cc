@@ -55,6 +55,18 @@ TEST(Winograd, MatchesForEveryWindowOfStrideOne) {
   }
 }
 
+TEST(Winograd, IsAsAccurateWhenChannelsDifferInScale) {
+  constexpr int64_t kChannels = 64;
+  const Tensor exponents = random_floats({kChannels, 1, 1}, 3, -7, 7);
+  const auto layer = [&](Inputs x) {
+    const Value scales = exp(constant(x[0], exponents));
+    const Value filters = constant(x[0], random_floats({32, kChannels, 3, 3}, 4, -0.125, 0.125));
+    const Window window{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}};
+    return wire(Conv{window}, {move_axis(x[0], -1, 1) * scales, filters / scales});
+  };
+  expect_kernels_match_reference(layer, {random_floats({1, 24, 24, kChannels})});
+}
+
 TEST(ConvThenWindow, MatchesForEveryPairOfWindows) {
   const Window point{{{1}, {1}}};
   const Window stem{{{3, 2, 1, 1, 1}, {3, 2, 1, 1, 1}}};

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/elementwise.h"
+#include "ops/iota.h"
 #include "ops/layer_norm.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
@@ -98,6 +99,23 @@ TEST(ReduceKernel, SumsAMillionNumbersAccurately) {
     expect_kernels_match_reference([](Inputs x) { return reduce(Reduction::Sum, x[0], {0}); },
                                    {random_floats(shape, 1, 0, 1)}, {.relative = 2e-6});
   }
+}
+
+TEST(Normalizations, PoolTheBandsOfATallColumn) {
+  for (const bool centers : {true, false}) {
+    const auto layer = [&](Inputs x) {
+      const Value drifting =
+          x[0] + along_axis(cast(iota(x[0].graph(), x[0].size(1)), DType::F32), 1, 3) * 0.05;
+      return apply(Fn::Silu, {wire(LayerNorm{1, 1e-5, centers}, {drifting})});
+    };
+    expect_kernels_match_reference(layer, {random_floats({2, 333, 70})});
+  }
+}
+
+TEST(Resize, KeepsTheNearestIntegerExactly) {
+  constexpr int64_t kOdd = (int64_t{1} << 60) + 1;
+  const auto doubled = [](Inputs x) { return wire(Resize{.length = 4}, x); };
+  EXPECT_THAT(reference(doubled, {Tensor::copy({kOdd, -kOdd}, {2})})[0].values<int64_t>()[1], kOdd);
 }
 
 TEST(ResizeKernel, MatchesForEveryMethodAndMapping) {
