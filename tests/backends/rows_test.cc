@@ -10,6 +10,7 @@
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/softmax.h"
+#include "ops/views.h"
 #include "support/kernels.h"
 
 namespace infer::test {
@@ -115,7 +116,7 @@ TEST(Normalizations, PoolTheBandsOfATallColumn) {
 TEST(Resize, KeepsTheNearestIntegerExactly) {
   constexpr int64_t kOdd = (int64_t{1} << 60) + 1;
   const auto doubled = [](Inputs x) { return wire(Resize{.length = 4}, x); };
-  EXPECT_THAT(reference(doubled, {Tensor::copy({kOdd, -kOdd}, {2})})[0].values<int64_t>()[1], kOdd);
+  EXPECT_EQ(reference(doubled, {Tensor::copy({kOdd, -kOdd}, {2})})[0].values<int64_t>()[1], kOdd);
 }
 
 TEST(ResizeKernel, MatchesForEveryMethodAndMapping) {

@@ -43,6 +43,16 @@ TEST_F(CheckCommand, ListsEveryProblemAtOnce) {
           "Concat \"q/y\": the attribute \"axis\" is missing"));
 }
 
+TEST_F(CheckCommand, FindsAnUnknownOperatorInEitherBranch) {
+  for (const auto& [first, second] : {std::pair("Odd", "Relu"), {"Relu", "Odd"}}) {
+    const std::string text = std::format(R"(g (float[2] x, bool c) => (float[] y) {{
+      y = If(c) <then_branch = t () => (float[] p) {{ p = {}(x) }},
+                 else_branch = e () => (float[] q) {{ q = {}(x) }}> }})",
+                                         first, second);
+    EXPECT_THAT(problems(text), ElementsAre(HasSubstr("the operator Odd is not supported")));
+  }
+}
+
 TEST_F(CheckCommand, AgreesWithRunAndInspect) {
   constexpr auto kOnlyAttributes = R"(
     g (float[?] x) => (float[] y) { a = Gelu<approximate = "fast">(x)  y = LeakyRelu<alpha = "big">(a) })";

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "loaders/onnx/custom.h"
+#include "loaders/onnx/gaps.h"
 #include "loaders/onnx/operator_table.h"
 #include "loaders/onnx/standard_bodies.h"
 
@@ -13,6 +14,7 @@ Values lower_operator(Importer& in) {
   if (const CustomOperator* custom = in.program().custom_operator(in.node())) {
     return lower_custom(in, *custom);
   }
+  if (const auto gap = gap_of(in.node(), in.program())) unsupported(*gap);
   const Operator* const row = find_operator(in.node().domain, in.node().type);
   return row ? row->lower(in) : lower_standard_body(in);
 }
