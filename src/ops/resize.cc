@@ -12,29 +12,30 @@ namespace {
 using Mapping = Resize::Mapping;
 using Method = Resize::Method;
 
-double source_position(const Resize& op, double at, double scale, double from, double to) {
-  const double centred = (at + 0.5) / scale - 0.5;
+template <class T>
+T source_position(const Resize& op, T at, T scale, T from, T to) {
+  constexpr T kHalf = 0.5;
+  const T centred = (at + kHalf) / scale - kHalf;
   switch (op.mapping) {
     case Mapping::HalfPixel: return centred;
     case Mapping::HalfPixelSymmetric: return centred + from / 2 * (1 - to / (scale * from));
     case Mapping::PytorchHalfPixel: return to > 1 ? centred : 0;
     case Mapping::AlignCorners: return to > 1 ? at * (from - 1) / (to - 1) : 0;
     case Mapping::Asymmetric: return at / scale;
-    case Mapping::TfHalfPixelForNn: return centred + 0.5;
+    case Mapping::TfHalfPixelForNn: return (at + kHalf) / scale;
     default:
-      return std::lerp(op.crop_start, op.crop_end, to > 1 ? at / (to - 1) : 0.5) * (from - 1);
+      return std::lerp(T(op.crop_start), T(op.crop_end), to > 1 ? at / (to - 1) : kHalf) *
+             (from - 1);
   }
 }
 
 double nearest(Method method, double position) {
-  // Positions that are whole or half in exact arithmetic must not be moved by rounding errors.
-  const double snapped = std::round(position * 2) / 2;
-  if (std::abs(snapped - position) < 1e-9 * (1 + std::abs(position))) position = snapped;
+  constexpr double kHalf = 0.5 + 1e-6;  // A tie stays one, though rounding has moved it.
   switch (method) {
     case Method::Floor: return std::floor(position);
     case Method::Ceil: return std::ceil(position);
-    case Method::RoundDown: return std::ceil(position - 0.5);
-    default: return std::floor(position + 0.5);
+    case Method::RoundDown: return std::ceil(position - kHalf);
+    default: return std::floor(position + kHalf);
   }
 }
 
@@ -91,7 +92,10 @@ Resampling Resize::resampling(int64_t old_length, int64_t new_length) const {
   };
   for (int64_t at = 0; at < new_length; ++at) {
     if (at % 4096 == 0) poll_cancellation();
-    const double position = source_position(*this, static_cast<double>(at), ratio, from, to);
+    // Scales are stored in float32, and only its rounding makes 3 / 0.6f the 5 that is meant.
+    const bool is_rounded = !interpolates && std::max(from, to) < 0x1p22;
+    const double position = is_rounded ? source_position<float>(*this, at, ratio, from, to)
+                                       : source_position<double>(*this, at, ratio, from, to);
     table.is_outside.push_back(mapping == Mapping::TfCropAndResize &&
                                (position < 0 || position > from - 1));
     if (!interpolates) {

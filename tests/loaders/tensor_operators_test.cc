@@ -52,6 +52,38 @@ std::string refusal(const std::string& type, const Tensors& inputs,
   return error_of([&] { run(type, inputs, attributes); });
 }
 
+TEST(Concat, LeavesOutAnEmptyInputOfAnyShape) {
+  EXPECT_EQ(run("Concat", {zeros({0}), zeros({2, 3}), zeros({0, 0})}, {{"axis", 1}}).shape(),
+            Shape({2, 3}));
+}
+
+TEST(Resize, FindsTheNearestAsIfScalesWereExact) {
+  const auto resized = [](float scale) {
+    const Tensors inputs{floats({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}), zeros({0}), floats({scale})};
+    return integers_of(
+        run("Resize", inputs,
+            {{"nearest_mode", "floor"}, {"coordinate_transformation_mode", "asymmetric"}}));
+  };
+  EXPECT_THAT(resized(1.0F / 3), ElementsAre(0, 3, 6));
+  EXPECT_THAT(resized(0.2F), ElementsAre(0, 5));
+  EXPECT_THAT(resized(0.8F), ElementsAre(0, 1, 2, 3, 5, 6, 7, 8));
+}
+
+TEST(Resize, BreaksATieAsAsked) {
+  Floats ramp(14);
+  std::iota(ramp.begin(), ramp.end(), 0.0F);
+  const Tensors inputs{floats(ramp), zeros({0}), zeros({0}), ints({1})};
+  EXPECT_THAT(integers_of(run("Resize", inputs, {{"nearest_mode", "round_prefer_ceil"}})),
+              ElementsAre(7));
+  EXPECT_THAT(integers_of(run("Resize", inputs)), ElementsAre(6));
+}
+
+TEST(Resize, RoundsUpWhenShrinkingInOpset10) {
+  OnnxBuilder m(10);
+  m.output(m.node("Resize", {m.weight(floats({1, 2, 3, 4})), m.weight(floats({0.6F}))}));
+  EXPECT_THAT(integers_of(Context(Model::from_bytes(m.bytes())).run({}).at(0)), ElementsAre(1, 3));
+}
+
 TEST(Pad, ContinuesPastOnePeriod) {
   const auto padded = [](const std::string& mode) {
     return integers_of(run("Pad", {ints({1, 2, 3}), ints({5, 4})}, {{"mode", mode}}));

@@ -10,8 +10,14 @@ namespace infer::onnx {
 namespace {
 
 Values concat_(Importer& in) {
-  return {concat(in.inputs(), normalize_axis(in.get<int64_t>("axis"), in.input(0).rank()))};
+  Values parts = in.inputs();
+  require_same_dtype(parts);
+  // PyTorch lets an empty tensor of any shape join in, and code starts its lists with one.
+  const auto is_empty = [](Value part) { return part.fact().is_empty(); };
+  if (!std::ranges::all_of(parts, is_empty)) std::erase_if(parts, is_empty);
+  return {concat(parts, normalize_axis(in.get<int64_t>("axis"), parts[0].rank()))};
 }
+
 Values gather_(Importer& in) { return {gather(in.input(0), in.input(1), in.axis("axis", 0))}; }
 
 /// Python's slicing: negative bounds count from the end, and all are clamped.

@@ -75,13 +75,16 @@ std::vector<Resize> axis_plans(const Importer& in) {
   return plans;
 }
 
-void set_scales(std::vector<Resize>& plans, Value x, const std::vector<double>& scales) {
+void set_scales(std::vector<Resize>& plans, const Importer& in, const std::vector<double>& scales) {
   if (scales.size() != plans.size()) {
     fail(scales.size(), " scales do not fit ", plans.size(), " axes");
   }
   for (size_t i = 0; i < plans.size(); ++i) {
     plans[i].scale = scales[i];
-    plans[i].length = scaled_length(x.size(plans[i].axis), scales[i]);
+    plans[i].length = scaled_length(in.input(0).size(plans[i].axis), scales[i]);
+    // Opset 10 names no rounding, and ONNX Runtime rounds up when shrinking.
+    if (in.opset() < 11 && scales[i] < 1 && plans[i].method == Method::Floor)
+      plans[i].method = Method::Ceil;
   }
 }
 
@@ -107,11 +110,11 @@ Values resize(Importer& in) {
   std::vector<Resize> plans = axis_plans(in);
   const Value sizes = in.optional_input(3);
   if (const auto scales = in.find<Floats>("scales")) {
-    set_scales(plans, x, {scales->begin(), scales->end()});
+    set_scales(plans, in, {scales->begin(), scales->end()});
   } else if (sizes && !sizes.fact().is_empty()) {
     set_sizes(plans, in, measure(sizes));
   } else {
-    set_scales(plans, x, pinned_numbers(in.input(in.opset() < 11 ? 1 : 2)));
+    set_scales(plans, in, pinned_numbers(in.input(in.opset() < 11 ? 1 : 2)));
   }
 
   // Rounding after each axis would add up, so narrow types are widened for the whole.
