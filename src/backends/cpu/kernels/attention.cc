@@ -101,6 +101,11 @@ class BoundAttention {
           scores);
     std::array<float, kBlock> totals;
     for (int64_t r = 0; r < rows; ++r) {
+      // The arithmetic of the softmax hides the wait for the output and the next block's queries.
+      prefetch_row(outputs[r], value_depth, true);
+      prefetch_row(pointer<float>(frame.inputs[0]) + query_offsets[r] +
+                       kBlock / group_ * queries_.strides[2],
+                   keys_.shape[3], false);
       totals[r] =
           exponentiate_row(scores + score_offsets[r], visible, static_cast<float>(op_.scale),
                            masks[r], scores + score_offsets[r]);

@@ -93,7 +93,7 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   if (result.epilogue && zeros.yields_floats) {
     out.transform([&](Vector x) HWY_ATTR { return hn::ConvertTo(kFloats, bits(x)); });
   }
-  out.finish(result, row, column);
+  out.store_before_tail(result, row, column);
 }
 
 template <int... kIndex>

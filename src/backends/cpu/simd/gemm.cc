@@ -75,7 +75,7 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   if (product.accumulates) {
     sums.apply(Fn::Add, Tile{result.data, result.row_step, 1}.from(row, product.first_column));
   }
-  sums.finish(result, row, product.first_column);
+  sums.store_before_tail(result, row, product.first_column);
 }
 
 template <class Stored, int kVectors, int... kRow>

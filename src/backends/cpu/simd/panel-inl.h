@@ -38,7 +38,7 @@ HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const Tile
     prefetcher = {static_cast<const char*>(product.upcoming),
                   ceil_div(product.upcoming_bytes, tiles * depth_of(product))};
   }
-  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+  for (int64_t tile = 0, row = 0, finished = 0; tile < tiles; ++tile) {
     const int64_t rows = height + (tile < taller ? 1 : 0);
     if (product.is_result_cold) {
       prefetch_result(product.result, product.first_row + row, rows, product.first_column,
@@ -46,6 +46,11 @@ HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const Tile
     }
     by_rows[rows - 1](product, row, prefetcher);
     row += rows;
+    constexpr int64_t kRowsInTail = 30;  // Enough to repay the call, and still in the L1 cache.
+    if (row - finished < kRowsInTail && row < product.rows) continue;
+    product.result.run_tail(product.first_row + finished, row - finished, product.first_column,
+                            product.columns);
+    finished = row;
   }
 }
 

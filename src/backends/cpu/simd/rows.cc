@@ -61,6 +61,7 @@ HWY_INLINE void finish_vectors(const float* x, int64_t at, int64_t columns, Vect
 void finish_row(const float* x, int64_t length, float shift, float scale, const Result& result,
                 int64_t row) {
   constexpr int kWide = 8 * kLanes;
+  prefetch_result(result, row + 1, 1, 0, std::min<int64_t>(length, 1024));
   int64_t at = 0;
   for (; at + kWide <= length; at += kWide) {
     finish_vectors<8>(x, at, kWide, splat(shift), splat(scale), result, row);
@@ -99,6 +100,11 @@ float exponentiate_row(const float* x, int64_t length, float scale, const float*
     store(weight, to + at, n);
     return weight;
   });
+}
+
+void prefetch_row(const float* row, int64_t length, bool is_written) {
+  for (int64_t at = 0; at < length; at += 16)
+    is_written ? prefetch_to_write(row + at) : prefetch_to_read(row + at);
 }
 
 void scale_row(const float* x, int64_t length, float factor, float* to) {
@@ -181,6 +187,8 @@ INFER_DISPATCH(void, normalize_row,
 INFER_DISPATCH(float, exponentiate_row,
                (const float* x, int64_t length, float scale, const float* mask, float* to),
                (x, length, scale, mask, to))
+INFER_DISPATCH(void, prefetch_row, (const float* row, int64_t length, bool is_written),
+               (row, length, is_written))
 INFER_DISPATCH(void, scale_row, (const float* x, int64_t length, float factor, float* to),
                (x, length, factor, to))
 INFER_DISPATCH(void, add_scaled_row, (const float* x, int64_t length, float factor, float* to),

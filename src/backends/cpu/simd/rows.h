@@ -17,6 +17,9 @@ void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
 /// `to` may be `x`. If z holds a NaN, or its maximum is infinite, the sum is NaN.
 float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to);
 
+/// Starts to fetch a short row that is about to be read, or written.
+void prefetch_row(const float* row, int64_t length, bool is_written);
+
 /// `to` = `x` * `factor`. They may be the same.
 void scale_row(const float* x, int64_t length, float factor, float* to);
 
