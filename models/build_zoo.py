@@ -4,7 +4,13 @@ python models/build_zoo.py FOLDER [CASE...]
 """
 
 from cases import main
-from zoo import architectures, kokoro, published, tabular  # noqa: F401 (they register their cases)
+from zoo import (  # noqa: F401 (they register their cases)
+    architectures,
+    kokoro,
+    published,
+    published_dynamo,
+    tabular,
+)
 
 if __name__ == "__main__":
     main(__doc__)
