@@ -118,8 +118,9 @@ Metadata read_metadata(const pb::ModelProto& model, const Opsets& opsets) {
 std::vector<int> largest_first(const Repeated<pb::TensorProto>& tensors) {
   std::vector<double> sizes;
   for (const auto& tensor : tensors) {
-    sizes.push_back(std::accumulate(tensor.dims().begin(), tensor.dims().end(), 0.0,
-                                    [](double sum, int64_t size) { return sum + std::log2(std::max<int64_t>(size, 1)); }));
+    sizes.push_back(std::accumulate(
+        tensor.dims().begin(), tensor.dims().end(), 0.0,
+        [](double sum, int64_t size) { return sum + std::log2(std::max<int64_t>(size, 1)); }));
   }
   std::vector<int> order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
