@@ -103,8 +103,9 @@ float exponentiate_row(const float* x, int64_t length, float scale, const float*
 }
 
 void prefetch_row(const float* row, int64_t length, bool is_written) {
-  for (int64_t at = 0; at < length; at += 16)
+  for (int64_t at = 0; at < length; at += 16) {
     is_written ? prefetch_to_write(row + at) : prefetch_to_read(row + at);
+  }
 }
 
 void scale_row(const float* x, int64_t length, float factor, float* to) {

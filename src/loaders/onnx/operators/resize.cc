@@ -83,8 +83,9 @@ void set_scales(std::vector<Resize>& plans, const Importer& in, const std::vecto
     plans[i].scale = scales[i];
     plans[i].length = scaled_length(in.input(0).size(plans[i].axis), scales[i]);
     // Opset 10 names no rounding, and ONNX Runtime rounds up when shrinking.
-    if (in.opset() < 11 && scales[i] < 1 && plans[i].method == Method::Floor)
+    if (in.opset() < 11 && scales[i] < 1 && plans[i].method == Method::Floor) {
       plans[i].method = Method::Ceil;
+    }
   }
 }
 
