@@ -16,15 +16,17 @@ namespace infer::cpu::HWY_NAMESPACE {
 HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows, int64_t column,
                                 int64_t columns) {
   constexpr int kLineFloats = 16;
-  const auto fetch = [&](const Tile tile, void (*line)(const void*)) {
+  const auto fetch = [&](const Tile tile, bool is_written) HWY_ATTR {
     for (int64_t at = 0; at < columns; at += kLineFloats) {
       const float* next = tile.data + at;
-      _Pragma("GCC unroll 2") for (int64_t r = 0; r < rows; ++r, next += tile.row_step) line(next);
+      _Pragma("GCC unroll 2") for (int64_t r = 0; r < rows; ++r, next += tile.row_step) {
+        is_written ? prefetch_to_write(next) : prefetch_to_read(next);
+      }
     }
   };
-  fetch(Tile{result.data, result.row_step, 1}.from(row, column), prefetch_to_write);
+  fetch(Tile{result.data, result.row_step, 1}.from(row, column), true);
   if (const Tile* residual = result.epilogue ? result.epilogue->residual() : nullptr) {
-    fetch(residual->from(row, column), prefetch_to_read);
+    fetch(residual->from(row, column), false);
   }
 }
 
