@@ -8,6 +8,14 @@
 #include "core/weight_store.h"
 
 namespace infer {
+namespace {
+
+bool depends_on_call(const Node& node) {
+  return node.op.as<Input>() || node.op.is_impure() ||
+         std::ranges::any_of(node.inputs, [](Value input) { return input.node().varies; });
+}
+
+}  // namespace
 
 Value Graph::add_input(int index, Fact fact) {
   return append(Input{index}, name_, {}, {std::move(fact)}).output();
@@ -75,8 +83,7 @@ Node& Graph::append(Op op, std::string name, Inputs inputs, Facts outputs) {
   node.uses.resize(node.outputs.size());
   node.use_positions.resize(inputs.size());
   for (int index = 0; index < std::ssize(inputs); ++index) link({&node, index});
-  node.varies = node.op.as<Input>() || node.op.is_impure() ||
-                std::ranges::any_of(inputs, [](Value input) { return input.node().varies; });
+  node.varies = depends_on_call(node);
   if (node.op.as<Measure>()) measures_.push_back(&node);
   if (node.op.as<Output>()) outputs_.push_back(&node);
   return node;
@@ -84,8 +91,18 @@ Node& Graph::append(Op op, std::string name, Inputs inputs, Facts outputs) {
 
 void Graph::redirect(Use use, Value to) {
   unlink(use);
-  use.node->inputs[use.index] = to;
+  const Value from = std::exchange(use.node->inputs[use.index], to);
   link(use);
+  if (from.node().varies == to.node().varies) return;
+  for (std::vector<Node*> pending{use.node}; !pending.empty();) {
+    Node& next = *pending.back();
+    pending.pop_back();
+    if (next.varies == depends_on_call(next)) continue;
+    next.varies = !next.varies;
+    for (const std::vector<Use>& uses : next.uses) {
+      for (const Use& later : uses) pending.push_back(later.node);
+    }
+  }
 }
 
 std::vector<const Node*> Graph::remove_if_unused(const Node& node) {

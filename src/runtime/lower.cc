@@ -38,6 +38,8 @@ Dim bytes_of(Value value) {
   return product(value.shape()) * static_cast<int64_t>(size_of(value.dtype()));
 }
 
+Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoisted; }
+
 class Lowering {
  public:
   Lowering(const Device& device, Plan& plan) : device_(device), plan_(plan) {
@@ -78,12 +80,6 @@ class Lowering {
 
   Operand whole(int slot) const { return {slot, Layout::row_major(plan_.slots[slot].shape)}; }
 
-  bool is_invariant(const Operand& operand) const {
-    if (operand.slot == Operand::kHeld) return true;
-    const Kind kind = plan_.slots[operand.slot].kind;
-    return kind == Kind::Constant || kind == Kind::Hoisted;
-  }
-
   Layout layout_of(Value value) const {
     return value.constant() ? Layout::of(value.constant()->view) : operands_.at(value).layout;
   }
@@ -109,8 +105,7 @@ class Lowering {
     if (value.constant()) return whole(upload(*value.constant()));
     const auto [copy, is_new] = copies_.try_emplace(value);
     if (is_new) {
-      const Kind kind = is_invariant(operands_.at(value)) ? Kind::Hoisted : Kind::Arena;
-      copy->second = whole(add_copy(value, add_slot(kind, value.fact())));
+      copy->second = whole(add_copy(value, add_slot(kind_of(value.node()), value.fact())));
     }
     return copy->second;
   }
@@ -167,12 +162,8 @@ class Lowering {
       step.bytes_read = step.bytes_read + bytes_of(input);
     }
     if (node.op.as<Gather>()) step.bytes_read = bytes_of(node.output()) + bytes_of(node.inputs[1]);
-    const bool is_hoisted =
-        !node.op.is_impure() &&
-        std::ranges::all_of(step.inputs, [&](const Operand& o) { return is_invariant(o); });
     for (int index = 0; index < std::ssize(node.outputs); ++index) {
-      step.outputs.push_back(
-          add_slot(is_hoisted ? Kind::Hoisted : Kind::Arena, node.outputs[index]));
+      step.outputs.push_back(add_slot(kind_of(node), node.outputs[index]));
       operands_[node.output(index)] = whole(step.outputs.back());
     }
     add_step(std::move(step));
