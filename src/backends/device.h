@@ -23,11 +23,13 @@ struct Frame {
   Address scratch;
 };
 
-/// The operands of a step once the symbols have values. Outputs are contiguous, and not all empty.
+/// The operands of a step once the symbols have values. Not all outputs are empty.
 struct BoundOperands {
   std::span<const Strided> inputs;
   std::span<const Shape> outputs;
   Sizes sizes;  ///< Valid for as long as the launch.
+  /// Of the first output. They are row-major, as the others' are, unless `Kernel::writes` agreed.
+  Shape result_strides;
 };
 
 /// A kernel that is fitted to sizes. Many threads may run it at once, each with its own frame, and
@@ -52,6 +54,8 @@ class Kernel {
   virtual bool holds(int /*input*/) const { return false; }
   /// Whether it can read an input that is not contiguous. If not, a copy is made first.
   virtual bool reads(int /*input*/, const Layout& /*layout*/) const { return false; }
+  /// Whether it can write its only output with gaps, as a part of a larger tensor.
+  virtual bool writes(const Layout& /*layout*/) const { return false; }
   /// Many threads may call this at once.
   virtual Launch bind(const BoundOperands& operands) const = 0;
 };
@@ -61,7 +65,7 @@ class Device : public Target {
  public:
   virtual std::string description() const = 0;
 
-  /// For an operator that it accepts. It must accept `Copy`.
+  /// For an operator that it accepts. It must accept `Copy`, which reads and writes any layout.
   virtual std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const = 0;
 
   virtual Buffer allocate(size_t bytes) const = 0;

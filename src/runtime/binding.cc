@@ -68,8 +68,9 @@ Launch Binding::bind_kernel(const Step& step) const {
     }
     outputs.push_back(sizes()(plan_->slots[slot].shape));
   }
-  return at_place([&] { return place_of(step); },
-                  [&] { return step.kernel->bind({inputs, outputs, sizes()}); });
+  return at_place(
+      [&] { return place_of(step); },
+      [&] { return step.kernel->bind({inputs, outputs, sizes(), row_major_strides(outputs[0])}); });
 }
 
 std::vector<Reference> Binding::references(const Step& step) const {

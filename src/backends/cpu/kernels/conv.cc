@@ -2,6 +2,7 @@
 
 #include "backends/cpu/direct_conv.h"
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 #include "backends/cpu/winograd.h"
 
 namespace infer::cpu {
@@ -26,13 +27,15 @@ class ConvKernel final : public Kernel {
   std::string name() const override { return "gemm"; }
   bool holds(int input) const override { return input == 1; }
   bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
+  bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
     const int64_t columns = filters_->panels().columns;
+    const int64_t row_step = result_row_step(operands);
     if (const auto winograd = Winograd::plan(threads_, window_, operands, *filters_)) {
-      const auto run = [this, winograd, columns](const Frame& frame) {
+      const auto run = [this, winograd, columns, row_step](const Frame& frame) {
         const BoundEpilogue epilogue(epilogue_, frame, columns);
-        winograd->run(frame, {pointer<float>(frame.outputs[0]), columns, &epilogue});
+        winograd->run(frame, {pointer<float>(frame.outputs[0]), row_step, &epilogue});
       };
       return {run, winograd->scratch_bytes(), "winograd", epilogue_.overwritable_inputs()};
     }
@@ -40,10 +43,10 @@ class ConvKernel final : public Kernel {
     Scratch scratch;
     const DirectConv conv(threads_, window_, operands.inputs[0], operands.outputs[0],
                           operands.sizes, filters_->panels(), scratch);
-    const auto run = [this, conv, columns](const Frame& frame) {
+    const auto run = [this, conv, columns, row_step](const Frame& frame) {
       const BoundEpilogue epilogue(epilogue_, frame, columns);
       conv.gemm().run(conv.prepare(frame), filters_->data(),
-                      {pointer<float>(frame.outputs[0]), columns, &epilogue});
+                      {pointer<float>(frame.outputs[0]), row_step, &epilogue});
     };
     return {.run = run,
             .scratch_bytes = scratch.bytes(),

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/direct_conv.h"
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 #include "backends/cpu/sliding_window.h"
 #include "ops/conv.h"
 
@@ -21,7 +22,8 @@ class Bands {
         settings_(window.settings(between, operands.outputs[0], operands.sizes)),
         lines_(window.list_lines(between, operands.outputs[0], operands.sizes)),
         images_(between[0]),
-        height_(between[1]) {
+        height_(between[1]),
+        row_step_(result_row_step(operands)) {
     constexpr int64_t kPixelsAtOnce = 96;
     const WindowAxis& down = window.window().axes[0];
     const Panels& panels = filters.panels();
@@ -49,7 +51,7 @@ class Bands {
     threads_.for_each(images_ * bands_ * panels, [&](int64_t task, int worker) {
       Slide slide = settings_;
       slide.image = ring_.in(frame, worker);
-      slide.result = {pointer<float>(frame.outputs[0]), settings_.channels, &outer};
+      slide.result = {pointer<float>(frame.outputs[0]), row_step_, &outer};
       run_band(left, inner, ring_.in(frame, worker), slide, task / panels / bands_,
                task / panels % bands_, task % panels);
     });
@@ -108,6 +110,7 @@ class Bands {
   std::vector<Span> spans_;
   int64_t images_;
   int64_t height_;
+  int64_t row_step_;
   int64_t bands_;
   int64_t lines_ahead_;
   int64_t ring_lines_;
@@ -125,6 +128,7 @@ class ConvThenWindowKernel final : public Kernel {
   std::string name() const override { return "gemm, sliding window"; }
   bool holds(int input) const override { return input == 1 || input == window_filters_; }
   bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
+  bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
     const Bands bands(threads_, conv_, *filters_, window_, operands.sizes(between_), operands);

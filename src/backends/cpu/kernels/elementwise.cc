@@ -35,11 +35,19 @@ class ElementwiseKernel final : public Kernel {
     return true;
   }
 
+  /// Short rows are quicker to compute end to end, and then to copy.
+  bool writes(const Layout& layout) const override {
+    constexpr int64_t kShortestRow = 16;
+    return output_.dtype == DType::F32 && layout.strides.back() == 1 &&
+           layout.shape.back().hint() >= kShortestRow;
+  }
+
   Launch bind(const BoundOperands& operands) const override {
     std::vector<Shape> strides;
     for (const Strided& input : operands.inputs) {
       strides.push_back(broadcast_strides(input.shape, input.strides));
     }
+    strides.push_back(operands.result_strides);
     const RowWalk walk(operands.outputs[0], strides);
     const int64_t width = std::min(walk.row_length(), kTileFloats);
     const int64_t height = kTileFloats / width;
@@ -86,12 +94,13 @@ class ElementwiseKernel final : public Kernel {
       }
       tile = {converted[input].data(), tile.row_step == 0 ? 0 : count, tile.column_step};
     }
-    // A tile is whole rows or part of one, so it is dense in the output.
-    const int64_t start = row * walk.row_length() + column;
+    const int result = static_cast<int>(dtypes_.size());
+    const int64_t start = at[result] + column;
     if (output_.dtype == DType::F32) {
-      program_.run(tiles.data(),
-                   {pointer<float>(frame.outputs[0]) + start, columns, rows, columns});
+      program_.run(tiles.data(), {pointer<float>(frame.outputs[0]) + start, walk.row_step(result),
+                                  rows, columns});
     } else {
+      // A tile is whole rows or part of one, so it is dense in a contiguous output.
       program_.run(tiles.data(), {converted.back().data(), columns, rows, columns});
       from_floats(converted.back().data(), output_.dtype,
                   pointer(frame.outputs[0]) + start * size_of(output_.dtype), rows * columns);

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 
 namespace infer::cpu {
 namespace {
@@ -35,6 +36,7 @@ class MatMulKernel final : public Kernel {
     return input == 1 ||
            (input == 0 && layout.is_dense_along(static_cast<int>(layout.shape.size()) - 1));
   }
+  bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
     const Strided& left = operands.inputs[0];
@@ -44,11 +46,12 @@ class MatMulKernel final : public Kernel {
     const LeftRows rows{without_last(shape, 1),
                         without_last(broadcast_strides(left.shape, left.strides), 1),
                         {{0, panels.depth}}};
+    const int64_t row_step = result_row_step(operands);
     if (weights_) {
       const Gemm gemm(threads_, rows, weights_->panels());
       return {.run =
-                  [this, gemm, panels](const Frame& frame) {
-                    multiply(gemm, weights_->data(), panels.columns, frame);
+                  [this, gemm, panels, row_step](const Frame& frame) {
+                    multiply(gemm, weights_->data(), panels.columns, row_step, frame);
                   },
               .overwritable_inputs = gemm.overwritable_inputs(epilogue_)};
     }
@@ -75,16 +78,17 @@ class MatMulKernel final : public Kernel {
                                                 pointer<float>(frame.inputs[1]) + sources[matrix]);
                             }
                           });
-      multiply(gemm, packed.in(frame), panels.columns, frame);
+      multiply(gemm, packed.in(frame), panels.columns, row_step, frame);
     };
     return {run, scratch.bytes()};
   }
 
  private:
-  void multiply(const Gemm& gemm, const void* right, int64_t columns, const Frame& frame) const {
+  void multiply(const Gemm& gemm, const void* right, int64_t columns, int64_t row_step,
+                const Frame& frame) const {
     const BoundEpilogue epilogue(epilogue_, frame, columns);
     gemm.run(pointer<float>(frame.inputs[0]), right,
-             {pointer<float>(frame.outputs[0]), columns, &epilogue});
+             {pointer<float>(frame.outputs[0]), row_step, &epilogue});
   }
 
   Threads threads_;

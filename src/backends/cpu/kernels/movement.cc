@@ -21,9 +21,10 @@ class ConcatKernel final : public Kernel {
 
   std::string name() const override { return "copy"; }
   bool reads(int /*input*/, const Layout& /*layout*/) const override { return true; }
+  bool writes(const Layout& /*layout*/) const override { return true; }
 
   Launch bind(const BoundOperands& operands) const override {
-    const Shape strides = row_major_strides(operands.outputs[0]);
+    const Shape& strides = operands.result_strides;
     std::vector<std::pair<size_t, StridedCopy>> parts;
     size_t offset = 0;
     for (const Strided& part : operands.inputs) {

@@ -1,6 +1,7 @@
 #include "backends/cpu/sliding_window.h"
 
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 
 namespace infer::cpu {
 namespace {
@@ -19,6 +20,7 @@ class SlidingWindowKernel final : public Kernel {
 
   std::string name() const override { return "sliding window"; }
   bool holds(int input) const override { return input == 1 && window_.has_filters(); }
+  bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
     const Shape& input = operands.inputs[0].shape;
@@ -30,12 +32,13 @@ class SlidingWindowKernel final : public Kernel {
     const int64_t cost =
         settings.output_width * settings.channels * volume(window_.window().sizes()) / 4;
     return {[this, settings, cost, lines = std::move(lines), images = input[0],
+             row_step = result_row_step(operands),
              image_floats = volume(input) / input[0]](const Frame& frame) {
       const BoundEpilogue epilogue(epilogue_, frame, settings.channels);
       const int64_t line_count = std::ssize(lines);
       threads_.for_ranges(images * line_count, cost, [&](int64_t first, int64_t end, int) {
         Slide slide = settings;
-        slide.result = {pointer<float>(frame.outputs[0]), settings.channels, &epilogue};
+        slide.result = {pointer<float>(frame.outputs[0]), row_step, &epilogue};
         for (int64_t line = first; line < end; ++line) {
           slide.image = pointer<float>(frame.inputs[0]) + line / line_count * image_floats;
           slide.lines = lines[line % line_count];
