@@ -4,10 +4,21 @@
 
 #include "core/early_values.h"
 #include "core/graph_ops.h"
+#include "core/hash.h"
 #include "core/job.h"
 #include "core/weight_store.h"
 
 namespace infer {
+namespace {
+
+/// A list in braces would copy it.
+Facts only(Fact fact) {
+  Facts facts;
+  facts.push_back(std::move(fact));
+  return facts;
+}
+
+}  // namespace
 namespace {
 
 bool depends_on_call(const Node& node) {
@@ -18,10 +29,17 @@ bool depends_on_call(const Node& node) {
 }  // namespace
 
 Value Graph::add_input(int index, Fact fact) {
-  return append(Input{index}, name_, {}, {std::move(fact)}).output();
+  return append(Input{index}, name_, {}, only(std::move(fact))).output();
 }
 
 Value Graph::add_constant(Constant constant) {
+  size_t hash = combine_hashes(std::hash<void*>{}(constant.weight.get()), constant.view.offset);
+  for (const int64_t size : constant.view.shape) hash = combine_hashes(hash, size);
+  for (auto [known, end] = constants_.equal_range(hash); known != end;) {
+    const Node& twin = *known->second;
+    if (!twin.is_removed && twin.outputs[0].constant == constant) return twin.output();
+    known = twin.is_removed ? constants_.erase(known) : std::next(known);
+  }
   Fact fact{constant.dtype, to_dims(constant.view.shape)};
   if (fact.can_track_elements()) {
     const Tensor integers = constant.values().cast(DType::I64);
@@ -29,7 +47,7 @@ Value Graph::add_constant(Constant constant) {
   }
   fact.constant = std::move(constant);
   static const Op op = Const{};
-  return append(op, name_, {}, {std::move(fact)}).output();
+  return constants_.emplace(hash, &append(op, name_, {}, only(std::move(fact))))->second->output();
 }
 
 Value Graph::add_constant(const Tensor& values) { return add_constant(weights_.add(values)); }

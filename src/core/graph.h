@@ -3,6 +3,7 @@
 #include <deque>
 #include <initializer_list>
 #include <string>
+#include <unordered_map>
 
 #include "core/op.h"
 
@@ -53,6 +54,7 @@ class Graph {
   void set_name(std::string name) { name_ = std::move(name); }
 
   Value add_input(int index, Fact fact);
+  /// Equal constants share a node.
   Value add_constant(Constant constant);
   Value add_constant(const Tensor& values);
   /// An integer tensor with these elements.
@@ -71,6 +73,8 @@ class Graph {
 
   // These serve `Patch`, and check nothing.
   Node& append(Op op, std::string name, Inputs inputs, Facts outputs);
+  /// Empties the graph, for another to take its nodes over.
+  std::deque<Node> release_nodes() { return std::move(nodes_); }
   void redirect(Use use, Value to);
   /// Removes the node if nothing uses it, and so on upstream. Returns the nodes that lost a user.
   std::vector<const Node*> remove_if_unused(const Node& node);
@@ -87,6 +91,7 @@ class Graph {
   Symbols& symbols_;
   WeightStore& weights_;
   std::deque<Node> nodes_;
+  std::unordered_multimap<size_t, const Node*> constants_;
   std::vector<const Node*> measures_;
   std::vector<const Node*> outputs_;
   std::string name_;

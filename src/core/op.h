@@ -12,6 +12,15 @@
 
 namespace infer {
 
+class AxisChange;
+
+/// For each input of an operator, its axis that runs along some axis of the result. Each position
+/// of the result's axis needs only the same position of those, and all of the other inputs.
+using AxisLinks = std::vector<std::optional<int>>;
+
+/// The links of inputs whose axes line up with the result's, and broadcast along it.
+std::optional<AxisLinks> lined_up(Inputs inputs, int axis);
+
 /// One call of a reference evaluation. All tensors are contiguous, and some output is not empty.
 struct Evaluation {
   std::span<const Tensor> inputs;
@@ -37,9 +46,15 @@ struct Evaluation {
 ///
 ///     std::string_view name() const;    // when `kName` is too general
 ///     Dim flops(Inputs, const Facts& outputs) const;
-///     std::optional<Op> permuted(const Permutation&) const;
 ///     bool moves(int input) const;      // the input's elements are copied, never computed on
 ///     static constexpr bool kIsImpure = true;   // it needs the run in progress
+///
+/// The optimizer can rearrange and cut the operands of one that says how it treats their axes:
+///
+///     static constexpr bool kIsPointwise = true;   // each position on its own
+///     static constexpr bool kIsLinewise = true;    // each line along its member `axis` on its own
+///     std::optional<Op> changed(const AxisChange&) const;        // or else, either or both
+///     std::optional<AxisLinks> along(Inputs, int axis) const;
 class Op {
  public:
   template <class T>
@@ -67,8 +82,10 @@ class Op {
   Values decompose(Inputs inputs) const { return self_->decompose(inputs); }
 
   Dim flops(Inputs inputs, const Facts& outputs) const { return self_->flops(inputs, outputs); }
-  /// The operator that does the same when the axes of all its inputs and outputs are reordered.
-  std::optional<Op> permuted(const Permutation& change) const { return self_->permuted(change); }
+  /// The operator that does the same when all its inputs and outputs undergo the change.
+  std::optional<Op> changed(const AxisChange& change) const;
+  /// Nothing, unless it computes each position of this axis of its result on its own.
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   bool moves(int input) const { return self_->moves(input); }
 
   /// Every setting, flattened to integers. It is all that comparing and hashing look at.
@@ -89,13 +106,17 @@ class Op {
     virtual std::optional<Layout> view(const Layout& input) const = 0;
     virtual Values decompose(Inputs inputs) const = 0;
     virtual Dim flops(Inputs inputs, const Facts& outputs) const = 0;
-    virtual std::optional<Op> permuted(const Permutation& change) const = 0;
+    virtual std::optional<Op> changed(const AxisChange& change) const = 0;
+    virtual std::optional<AxisLinks> along(Inputs inputs, int axis) const = 0;
+    virtual std::optional<Op> with_line_axis(int axis) const = 0;
     virtual bool moves(int input) const = 0;
 
     const std::string_view* type = nullptr;
     bool is_view = false;
     bool is_composite = false;
     bool is_impure = false;
+    bool is_pointwise = false;
+    std::optional<int> line_axis;
     Dims fields;
   };
 
@@ -133,12 +154,15 @@ template <class T>
 struct Op::Holder final : Interface {
   static constexpr bool kIsView = requires { &T::view; };
   static constexpr bool kIsComposite = requires { &T::decompose; };
+  static constexpr bool kIsLinewise = requires { T::kIsLinewise; };
 
   explicit Holder(T value) : op(std::move(value)) {
     type = &T::kName;
     is_view = kIsView;
     is_composite = kIsComposite;
     is_impure = requires { T::kIsImpure; };
+    is_pointwise = requires { T::kIsPointwise; };
+    if constexpr (kIsLinewise) line_axis = op.axis;
     flatten_fields(op, fields);
   }
 
@@ -162,8 +186,21 @@ struct Op::Holder final : Interface {
     if constexpr (requires { &T::flops; }) return op.flops(inputs, outputs);
     return 0;
   }
-  std::optional<Op> permuted([[maybe_unused]] const Permutation& change) const override {
-    if constexpr (requires { &T::permuted; }) return op.permuted(change);
+  std::optional<Op> changed([[maybe_unused]] const AxisChange& change) const override {
+    if constexpr (requires { &T::changed; }) return op.changed(change);
+    return std::nullopt;
+  }
+  std::optional<AxisLinks> along([[maybe_unused]] Inputs inputs,
+                                 [[maybe_unused]] int axis) const override {
+    if constexpr (requires { &T::along; }) return op.along(inputs, axis);
+    return std::nullopt;
+  }
+  std::optional<Op> with_line_axis([[maybe_unused]] int axis) const override {
+    if constexpr (kIsLinewise) {
+      T moved = op;
+      moved.axis = axis;
+      return moved;
+    }
     return std::nullopt;
   }
   bool moves([[maybe_unused]] int input) const override {

@@ -1,5 +1,7 @@
 #include "core/patch.h"
 
+#include <algorithm>
+
 #include "core/graph_ops.h"
 
 namespace infer {
@@ -45,17 +47,24 @@ std::vector<const Node*> Patch::apply() {
   }
 
   Graph& graph = *place_->graph;
-  std::vector<const Node*> copies(draft_->nodes().size());
-  const auto in_graph = [&](Value drafted) {
-    if (const auto* tap = drafted.produced_by<Input>()) return tapped_[tap->index];
-    return copies[drafted.node().id]->output(drafted.slot());
+  std::deque<Node> drafted = draft_->release_nodes();
+  std::vector<const Node*> adopted(drafted.size());
+  const auto in_graph = [&](Value value) {
+    const Node* const node = adopted[value.node().id];
+    return node ? node->output(value.slot()) : tapped_[value.produced_by<Input>()->index];
   };
   std::vector<const Node*> touched;
-  for (const Node& node : draft_->nodes()) {
+  for (Node& node : drafted) {
     if (node.op.as<Input>()) continue;
-    Values inputs;
-    for (const Value& input : node.inputs) inputs.push_back(in_graph(input));
-    touched.push_back(copies[node.id] = &graph.append(node.op, node.name, inputs, node.outputs));
+    if (node.op.as<Const>()) {
+      graph.set_name(std::move(node.name));
+      adopted[node.id] = &graph.add_constant(std::move(*node.outputs[0].constant)).node();
+    } else {
+      std::ranges::transform(node.inputs, node.inputs.begin(), in_graph);
+      adopted[node.id] = &graph.append(std::move(node.op), std::move(node.name), node.inputs,
+                                       std::move(node.outputs));
+    }
+    touched.push_back(adopted[node.id]);
   }
 
   std::vector<const Node*> maybe_unused = touched;

@@ -1,6 +1,7 @@
 #include "core/weight.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/half_floats.h"
 
@@ -47,14 +48,19 @@ std::shared_ptr<const WeightForm> Weight::form(const std::string& name, const St
   auto form = make(values().view(view.shape, view.strides, view.offset));
   forms_.push_back({name, view, seen_as, form});
   if (form->is_lossless() && seen_as == dtype_ && covers(view, size_)) {
-    recipe_ = [form, view, dtype = dtype_, size = size_] {
+    replace_with([form, view, dtype = dtype_, size = size_] {
       Tensor plain = Tensor::uninitialized(dtype, {size});
       form->restore(plain.view(view.shape, view.strides));
       return plain;
-    };
-    plain_.reset();
+    });
   }
   return form;
+}
+
+void Weight::replace_with(Recipe recipe) {
+  recipe_ = std::move(recipe);
+  plain_.reset();
+  if (tell_) std::exchange(tell_, nullptr)(recipe_);
 }
 
 Constant Constant::of(const Tensor& values) {
@@ -80,6 +86,23 @@ std::optional<double> Constant::uniform() const {
     return std::nullopt;
   }
   return as_stored().values().view({}, {}).cast(DType::F64).values<double>()[0];
+}
+
+void hold_parts_in(const Constant& whole, std::vector<Constant> parts, int axis) {
+  whole.weight->when_replaced(
+      [all = whole.view, parts = std::move(parts), axis](const Weight::Recipe& values) {
+        int64_t end = 0;
+        for (const auto& [weight, view, seen_as] : parts) {
+          const int64_t start = std::exchange(end, end + view.shape[axis]);
+          if (!covers(view, weight->size())) continue;
+          weight->replace_with([=, own = view, size = weight->size()] {
+            const Tensor joined = values().view(all.shape, all.strides, all.offset);
+            Tensor plain = Tensor::uninitialized(joined.dtype(), {size});
+            plain.view(own.shape, own.strides).assign(joined.slice(axis, start, own.shape[axis]));
+            return plain;
+          });
+        }
+      });
 }
 
 }  // namespace infer

@@ -44,6 +44,11 @@ class Weight {
                                          DType seen_as, const Former& make);
   size_t form_count() const { return forms_.size(); }
 
+  /// Lets go of the plain values, which the recipe can give back.
+  void replace_with(Recipe recipe);
+  /// Whom to tell of the next such recipe.
+  void when_replaced(std::function<void(const Recipe&)> tell) { tell_ = std::move(tell); }
+
  private:
   struct Form {
     std::string name;
@@ -58,6 +63,7 @@ class Weight {
   std::shared_ptr<void> plain_;  // Null once the values can be had from `recipe_`.
   std::weak_ptr<void> lent_;     // Plain values that someone still holds.
   Recipe recipe_;
+  std::function<void(const Recipe&)> tell_;
   std::vector<Form> forms_;
 };
 
@@ -96,5 +102,9 @@ struct Constant {
     return stored.dtype() == dtype ? stored : stored.cast(dtype);
   }
 };
+
+/// Notes that `whole` is the parts side by side on an axis. Once a lossless form has replaced its
+/// values, it replaces theirs too.
+void hold_parts_in(const Constant& whole, std::vector<Constant> parts, int axis);
 
 }  // namespace infer

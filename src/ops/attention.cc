@@ -43,6 +43,15 @@ Values Attention::decompose(Inputs inputs) const {
   return {swap_heads_and_positions(matmul(weights, repeat_along(inputs[2], 1, group)))};
 }
 
+std::optional<AxisLinks> Attention::along(Inputs inputs, int axis) {
+  if (axis == 0) return lined_up(inputs, 0);
+  if (axis != 1) return std::nullopt;
+  AxisLinks links(inputs.size());
+  links[0] = 2;
+  if (inputs.size() > 3 && inputs[3].size(2) != 1) links[3] = 2;
+  return links;
+}
+
 Dim Attention::flops(Inputs inputs, const Facts& outputs) {
   return 2 * (product(inputs[0].shape()) + product(outputs[0].shape)) * inputs[1].size(2);
 }

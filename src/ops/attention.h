@@ -15,6 +15,7 @@ struct Attention {
   static constexpr std::string_view kName = "Attention";
   auto fields() const { return std::tie(scale, zeroes_nan_weights); }
   static Facts infer(Inputs inputs);
+  static std::optional<AxisLinks> along(Inputs inputs, int axis);
   Values decompose(Inputs inputs) const;
   static Dim flops(Inputs inputs, const Facts& outputs);
 

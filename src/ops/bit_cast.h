@@ -7,10 +7,10 @@ namespace infer {
 /// Reads the bytes of each element as another type of the same size.
 struct BitCast {
   static constexpr std::string_view kName = "BitCast";
+  static constexpr bool kIsPointwise = true;
   auto fields() const { return std::tie(to); }
   Facts infer(Inputs inputs) const { return {{to, inputs[0].shape()}}; }
   static void evaluate(const Evaluation& call);
-  std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 
   DType to;
 };

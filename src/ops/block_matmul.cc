@@ -28,6 +28,13 @@ Facts BlockMatMul::infer(Inputs inputs) const {
   return {{left.dtype(), shape}};
 }
 
+std::optional<AxisLinks> BlockMatMul::along(Inputs inputs, int axis) {
+  const bool is_columns = axis == inputs[0].rank() - 1;
+  AxisLinks links(inputs.size(), is_columns ? std::optional(0) : std::nullopt);
+  links[0] = is_columns ? std::nullopt : std::optional(axis);
+  return links;
+}
+
 Values BlockMatMul::decompose(Inputs inputs) const {
   const Value left = inputs[0];
   const auto per_block = [](Value x) { return reshape(x, {x.size(0), x.size(1), 1}); };

@@ -15,6 +15,7 @@ struct BlockMatMul {
   static constexpr std::string_view kName = "BlockMatMul";
   auto fields() const { return std::tie(bits, may_quantize_left); }
   Facts infer(Inputs inputs) const;
+  static std::optional<AxisLinks> along(Inputs inputs, int axis);
   Values decompose(Inputs inputs) const;
   static Dim flops(Inputs inputs, const Facts& outputs) {
     return 2 * product(outputs[0].shape) * inputs[0].size(-1);

@@ -6,12 +6,10 @@ namespace infer {
 
 struct Concat {
   static constexpr std::string_view kName = "Concat";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(axis); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return Concat{change.position_of(axis)};
-  }
   static bool moves(int /*input*/) { return true; }
 
   int axis;

@@ -82,6 +82,11 @@ void Conv::evaluate(const Evaluation& call) const {
   convert(result, call.outputs[0]);
 }
 
+std::optional<AxisLinks> Conv::along(Inputs /*inputs*/, int axis) {
+  if (axis != 0) return std::nullopt;
+  return AxisLinks{0, std::nullopt};
+}
+
 Dim Conv::flops(Inputs inputs, const Facts& outputs) {
   return 2 * product(outputs[0].shape) * products_per_element(inputs[1]);
 }

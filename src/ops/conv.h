@@ -10,6 +10,7 @@ struct Conv {
   static constexpr std::string_view kName = "Conv";
   auto fields() const { return std::tie(window, groups); }
   Facts infer(Inputs inputs) const;
+  static std::optional<AxisLinks> along(Inputs inputs, int axis);
   void evaluate(const Evaluation& call) const;
   static Dim flops(Inputs inputs, const Facts& outputs);
 

@@ -8,13 +8,11 @@ namespace infer {
 /// Gives each position of an axis the reduction of all up to it, itself included.
 struct Cumulate {
   static constexpr std::string_view kName = "Cumulate";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(kind, axis); }
   static Facts infer(Inputs inputs) { return {{inputs[0].dtype(), inputs[0].shape()}}; }
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
-  std::optional<Op> permuted(const Permutation& change) const {
-    return Cumulate{kind, change.position_of(axis)};
-  }
 
   Reduction kind;
   int axis;

@@ -9,12 +9,12 @@ namespace infer {
 /// size 1.
 struct Elementwise {
   static constexpr std::string_view kName = "Elementwise";
+  static constexpr bool kIsPointwise = true;
   auto fields() const { return std::tie(fn, cast_to); }
   std::string_view name() const { return function_of(fn).name; }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
-  std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 
   /// Given the type of the last input.
   DType result_type(DType last) const {

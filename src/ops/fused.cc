@@ -49,6 +49,14 @@ Values WithEpilogue::decompose(Inputs inputs) const {
   return {wire(Fused{epilogue, operands[0].dtype()}, operands)};
 }
 
+std::optional<AxisLinks> WithEpilogue::along(Inputs inputs, int axis) const {
+  auto links = core.along(core_inputs(inputs), axis);
+  const auto others = lined_up(inputs.last(epilogue.input_count - 1), axis);
+  if (!links || !others) return std::nullopt;
+  links->insert(links->end(), others->begin(), others->end());
+  return links;
+}
+
 Dim WithEpilogue::flops(Inputs inputs, const Facts& outputs) const {
   return core.flops(core_inputs(inputs), outputs) +
          product(outputs[0].shape) * std::ssize(epilogue.code);

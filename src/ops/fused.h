@@ -35,11 +35,11 @@ struct Expression {
 /// A chain of element-wise operators.
 struct Fused {
   static constexpr std::string_view kName = "Fused";
+  static constexpr bool kIsPointwise = true;
   auto fields() const { return std::tie(expression, dtype); }
   Facts infer(Inputs inputs) const;
   Values decompose(Inputs inputs) const { return {expression.wire_out(inputs)}; }
   Dim flops(Inputs inputs, const Facts& outputs) const;
-  std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 
   Expression expression;
   DType dtype;
@@ -53,6 +53,7 @@ struct WithEpilogue {
   auto fields() const { return std::tie(core, epilogue); }
   std::string_view name() const { return core.name(); }
   Facts infer(Inputs inputs) const { return core.infer(core_inputs(inputs)); }
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   Values decompose(Inputs inputs) const;
   Dim flops(Inputs inputs, const Facts& outputs) const;
 

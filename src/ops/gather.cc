@@ -27,6 +27,13 @@ void Gather::evaluate(const Evaluation& call) const {
   }
 }
 
+std::optional<AxisLinks> Gather::along(Inputs inputs, int result_axis) const {
+  const int indexed = inputs[1].rank();
+  if (result_axis < axis) return AxisLinks{result_axis, std::nullopt};
+  if (result_axis < axis + indexed) return AxisLinks{std::nullopt, result_axis - axis};
+  return AxisLinks{result_axis - indexed + 1, std::nullopt};
+}
+
 void fail_on_index(int64_t index, int64_t length) {
   fail("the index ", index, " is out of range for an axis of size ", length);
 }

@@ -10,6 +10,7 @@ struct Gather {
   static constexpr std::string_view kName = "Gather";
   auto fields() const { return std::tie(axis); }
   Facts infer(Inputs inputs) const;
+  std::optional<AxisLinks> along(Inputs inputs, int result_axis) const;
   void evaluate(const Evaluation& call) const;
   static bool moves(int input) { return input == 0; }
 

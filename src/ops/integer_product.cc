@@ -58,6 +58,15 @@ Values IntegerProduct::decompose(Inputs inputs) const {
   return {cast(wide == DType::F64 ? cast(cast(sums, DType::I64), DType::I32) : sums, dtype)};
 }
 
+std::optional<AxisLinks> IntegerProduct::along(Inputs inputs, int axis) const {
+  auto links = core.along(inputs.first(2), axis);
+  for (int side = 0; links && side < 2; ++side) {
+    const std::optional<int> own = (*links)[side];
+    links->push_back(own && inputs[side + 2].size(*own) != 1 ? own : std::nullopt);
+  }
+  return links;
+}
+
 Dim IntegerProduct::depth(Inputs inputs) const {
   return core.as<Conv>() ? product(std::span(inputs[1].shape()).subspan(1)) : inputs[0].size(-1);
 }

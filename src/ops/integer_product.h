@@ -12,6 +12,7 @@ struct IntegerProduct {
   auto fields() const { return std::tie(core, dtype); }
   std::string_view name() const { return core.as<Conv>() ? "IntegerConv" : "IntegerMatMul"; }
   Facts infer(Inputs inputs) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   Values decompose(Inputs inputs) const;
   Dim flops(Inputs inputs, const Facts& outputs) const { return core.flops(inputs, outputs); }
 

@@ -18,10 +18,6 @@ Values LayerNorm::decompose(Inputs inputs) const {
   return {cast(x / sqrt(reduce(Reduction::Mean, x * x, {axis}) + epsilon), inputs[0].dtype())};
 }
 
-std::optional<Op> LayerNorm::permuted(const Permutation& change) const {
-  return LayerNorm{change.position_of(axis), epsilon, centers};
-}
-
 Value normalize_from(Value x, int first_axis, double epsilon, bool centers) {
   return reshape(wire(LayerNorm{first_axis, epsilon, centers}, {merge_axes_from(x, first_axis)}),
                  x.shape());

@@ -8,6 +8,7 @@ namespace infer {
 /// Without that it is RMSNorm. A gain and a bias are element-wise operators after it.
 struct LayerNorm {
   static constexpr std::string_view kName = "LayerNorm";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(axis, epsilon, centers); }
   std::string_view name() const { return centers ? kName : "RMSNorm"; }
   static Facts infer(Inputs inputs);
@@ -15,7 +16,6 @@ struct LayerNorm {
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) {
     return 5 * product(outputs[0].shape);
   }
-  std::optional<Op> permuted(const Permutation& change) const;
 
   int axis;
   double epsilon;

@@ -54,6 +54,12 @@ void MatMul::evaluate(const Evaluation& call) {
   is_float(output.dtype()) ? multiply(double{}) : multiply(std::uint64_t{});
 }
 
+std::optional<AxisLinks> MatMul::along(Inputs inputs, int axis) {
+  if (axis == inputs[0].rank() - 1) return AxisLinks{std::nullopt, axis};
+  if (axis == inputs[0].rank() - 2) return AxisLinks{axis, std::nullopt};
+  return lined_up(inputs, axis);
+}
+
 Dim MatMul::flops(Inputs inputs, const Facts& outputs) {
   return 2 * product(outputs[0].shape) * inputs[0].size(-1);
 }

@@ -8,6 +8,7 @@ namespace infer {
 struct MatMul {
   static constexpr std::string_view kName = "MatMul";
   static Facts infer(Inputs inputs);
+  static std::optional<AxisLinks> along(Inputs inputs, int axis);
   static void evaluate(const Evaluation& call);
   static Dim flops(Inputs inputs, const Facts& outputs);
 };

@@ -1,5 +1,6 @@
 #include "ops/pad.h"
 
+#include "core/axis_change.h"
 #include "ops/checks.h"
 #include "ops/views.h"
 
@@ -70,6 +71,22 @@ void Pad::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
       continue_axis(backward, axis, size - start, length, mode, for_ranges);
     }
   }
+}
+
+std::optional<Op> Pad::changed(const AxisChange& change) const {
+  Pad result{Dims(change.to().size()), Dims(change.to().size()), mode};
+  for (int axis = 0; axis < std::ssize(before); ++axis) {
+    if (before[axis] == 0 && after[axis] == 0) continue;
+    const auto position = change.position_of(axis);
+    if (!position) return std::nullopt;
+    result.before[*position] = before[axis];
+    result.after[*position] = after[axis];
+  }
+  return result;
+}
+
+std::optional<AxisLinks> Pad::along(Inputs inputs, int axis) const {
+  return before[axis] == 0 && after[axis] == 0 ? lined_up(inputs, axis) : std::nullopt;
 }
 
 Value pad(Value x, Pad amounts, Value fill) {

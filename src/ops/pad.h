@@ -13,10 +13,9 @@ struct Pad {
   static constexpr bool kReadsStrides = true;
   auto fields() const { return std::tie(before, after, mode); }
   Facts infer(Inputs inputs) const;
+  std::optional<Op> changed(const AxisChange& change) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return Pad{change(before), change(after), mode};
-  }
   static bool moves(int /*input*/) { return true; }
 
   Dims before;

@@ -33,6 +33,10 @@ void Pool::evaluate(const Evaluation& call) const {
   convert(result, call.outputs[0]);
 }
 
+std::optional<AxisLinks> Pool::along(Inputs inputs, int axis) const {
+  return axis == 0 || axis == window.channel_axis() ? lined_up(inputs, axis) : std::nullopt;
+}
+
 Dim Pool::flops(Inputs /*inputs*/, const Facts& outputs) const {
   return product(outputs[0].shape) * volume(window.sizes());
 }

@@ -13,6 +13,7 @@ struct Pool {
   auto fields() const { return std::tie(window, kind); }
   std::string_view name() const { return kind == Kind::Max ? "MaxPool" : "SumPool"; }
   Facts infer(Inputs inputs) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call) const;
   Dim flops(Inputs inputs, const Facts& outputs) const;
 

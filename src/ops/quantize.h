@@ -9,6 +9,7 @@ namespace infer {
 /// rank. It is an operator so that a product of two can be found, and done on the levels.
 struct Dequantize {
   static constexpr std::string_view kName = "Dequantize";
+  static constexpr bool kIsPointwise = true;
   static Facts infer(Inputs inputs);
   static Values decompose(Inputs inputs);
 };
@@ -18,11 +19,11 @@ struct Dequantize {
 struct DynamicQuantize {
   static constexpr std::string_view kName = "DynamicQuantize";
   static Facts infer(Inputs inputs);
+  std::optional<Op> changed(const AxisChange& /*change*/) const { return *this; }
   static Values decompose(Inputs inputs);
   static Dim flops(Inputs inputs, const Facts& /*outputs*/) {
     return 4 * product(inputs[0].shape());
   }
-  std::optional<Op> permuted(const Permutation& /*change*/) const { return *this; }
 };
 
 /// Levels, and what they stand for. The scale and the zero broadcast against them.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/axis_change.h"
 #include "core/convert.h"
 #include "ops/checks.h"
 #include "ops/functions.h"
@@ -69,11 +70,14 @@ void Reduce::evaluate(const Evaluation& call) const {
   });
 }
 
-std::optional<Op> Reduce::permuted(const Permutation& change) const {
-  Reduce result = *this;
-  for (int& axis : result.axes) axis = change.position_of(axis);
-  std::ranges::sort(result.axes);
+std::optional<Op> Reduce::changed(const AxisChange& change) const {
+  Reduce result{kind, change.positions_of(axes)};
+  if (result.axes.empty()) return std::nullopt;
   return result;
+}
+
+std::optional<AxisLinks> Reduce::along(Inputs inputs, int axis) const {
+  return std::ranges::count(axes, axis) == 0 ? lined_up(inputs, axis) : std::nullopt;
 }
 
 Value reduce(Reduction kind, Value x, std::vector<int> axes) {

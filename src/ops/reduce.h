@@ -12,9 +12,10 @@ struct Reduce {
   auto fields() const { return std::tie(kind, axes); }
   std::string_view name() const;
   Facts infer(Inputs inputs) const;
+  std::optional<Op> changed(const AxisChange& change) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call) const;
   static Dim flops(Inputs inputs, const Facts& /*outputs*/) { return product(inputs[0].shape()); }
-  std::optional<Op> permuted(const Permutation& change) const;
 
   Reduction kind;
   std::vector<int> axes;  ///< Ascending.

@@ -136,10 +136,4 @@ void Resize::evaluate(const Evaluation& call) const {
   convert(result, output);
 }
 
-std::optional<Op> Resize::permuted(const Permutation& change) const {
-  Resize result = *this;
-  result.axis = change.position_of(axis);
-  return result;
-}
-
 }  // namespace infer

@@ -29,6 +29,7 @@ struct Resize {
   };
 
   static constexpr std::string_view kName = "Resize";
+  static constexpr bool kIsLinewise = true;
   auto fields() const {
     return std::tie(axis, length, scale, method, mapping, cubic_a, excludes_outside, antialias,
                     crop_start, crop_end, outside_value);
@@ -36,7 +37,6 @@ struct Resize {
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
-  std::optional<Op> permuted(const Permutation& change) const;
 
   Resampling resampling(int64_t old_length, int64_t new_length) const;
 

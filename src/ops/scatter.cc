@@ -1,5 +1,6 @@
 #include "ops/scatter.h"
 
+#include "core/axis_change.h"
 #include "ops/checks.h"
 #include "ops/combine.h"
 #include "ops/gather.h"
@@ -130,6 +131,12 @@ void Scatter::evaluate(const Evaluation& call, const ForRanges& for_ranges) cons
       update(type, [=](T& element, T next) { element = combine(element, next); });
     });
   });
+}
+
+std::optional<Op> Scatter::changed(const AxisChange& change) const {
+  const auto position = change.position_of(axis);
+  if (!position) return std::nullopt;
+  return Scatter{*position, reduction};
 }
 
 Facts FlatIndex::infer(Inputs inputs) {

@@ -10,13 +10,11 @@ namespace infer {
 /// Reads those elements. The inputs are the data and the indices.
 struct GatherElements {
   static constexpr std::string_view kName = "GatherElements";
+  static constexpr bool kIsLinewise = true;
   static constexpr bool kReadsStrides = true;
   auto fields() const { return std::tie(axis); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return GatherElements{change.position_of(axis)};
-  }
   static bool moves(int input) { return input == 0; }
 
   int axis;
@@ -29,10 +27,8 @@ struct Scatter {
   static constexpr bool kReadsStrides = true;
   auto fields() const { return std::tie(axis, reduction); }
   Facts infer(Inputs inputs) const;
+  std::optional<Op> changed(const AxisChange& change) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return Scatter{change.position_of(axis), reduction};
-  }
   bool moves(int input) const { return input != 1 && !reduction; }
 
   int axis;

@@ -8,12 +8,10 @@ namespace infer {
 /// Of equal elements the earlier comes first. A NaN counts as larger than any number.
 struct TopK {
   static constexpr std::string_view kName = "TopK";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(axis, count, largest); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return TopK{change.position_of(axis), count, largest};
-  }
 
   int axis;
   Dim count;
@@ -24,13 +22,11 @@ struct TopK {
 /// element. The axis stays, with size 1.
 struct ArgExtreme {
   static constexpr std::string_view kName = "ArgExtreme";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(axis, largest); }
   std::string_view name() const { return largest ? "ArgMax" : "ArgMin"; }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
-  std::optional<Op> permuted(const Permutation& change) const {
-    return ArgExtreme{change.position_of(axis), largest};
-  }
 
   int axis;
   bool largest = true;

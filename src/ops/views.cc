@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/axis_change.h"
 #include "ops/checks.h"
 
 namespace infer {
@@ -29,6 +30,16 @@ Facts Reshape::infer(Inputs inputs) const {
   return {{x.dtype(), shape}};
 }
 
+std::optional<AxisLinks> Reshape::along(Inputs inputs, int axis) const {
+  const Dim outer = product(std::span(shape).first(axis));
+  Dim passed = 1;
+  for (int source = 0; source < inputs[0].rank(); ++source) {
+    if (passed == outer && inputs[0].size(source) == shape[axis]) return AxisLinks{source};
+    passed = passed * inputs[0].size(source);
+  }
+  return std::nullopt;
+}
+
 Facts Transpose::infer(Inputs inputs) const {
   const Value x = inputs[0];
   if (order.rank() != x.rank()) {
@@ -39,6 +50,10 @@ Facts Transpose::infer(Inputs inputs) const {
 
 std::optional<Layout> Transpose::view(const Layout& input) const {
   return Layout{order(input.shape), order(input.strides), input.offset};
+}
+
+std::optional<AxisLinks> Transpose::along(Inputs /*inputs*/, int axis) const {
+  return AxisLinks{order.order()[axis]};
 }
 
 Facts Slice::infer(Inputs inputs) const {
@@ -59,10 +74,6 @@ std::optional<Layout> Slice::view(const Layout& input) const {
   return result;
 }
 
-std::optional<Op> Slice::permuted(const Permutation& change) const {
-  return Slice{change.position_of(axis), start, count, step};
-}
-
 Facts Broadcast::infer(Inputs inputs) const {
   const Value x = inputs[0];
   const auto fits = [](Dim from, Dim to) { return from == 1 || ask_equal(from, to); };
@@ -78,6 +89,12 @@ std::optional<Layout> Broadcast::view(const Layout& input) const {
     if (input.shape[axis] == 1) result.strides[axis] = 0;
   }
   return result;
+}
+
+std::optional<Op> Broadcast::changed(const AxisChange& change) const {
+  const auto fitted = change.fitted(shape);
+  if (!fitted) return std::nullopt;
+  return Broadcast{fitted->to()};
 }
 
 Value reshape(Value x, Dims shape) {
@@ -138,12 +155,6 @@ Value along_axis(Value vector, int axis, int rank) {
   Dims shape(rank, 1);
   shape[normalize_axis(axis, rank)] = product(vector.shape());
   return reshape(vector, std::move(shape));
-}
-
-bool reorders_elements(const Permutation& order, const Dims& shape) {
-  std::vector<int> long_axes = order.order();
-  std::erase_if(long_axes, [&](int axis) { return shape[axis] == 1; });
-  return !std::ranges::is_sorted(long_axes);
 }
 
 }  // namespace infer

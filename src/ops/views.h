@@ -10,6 +10,7 @@ struct Reshape {
   static constexpr std::string_view kName = "Reshape";
   auto fields() const { return std::tie(shape); }
   Facts infer(Inputs inputs) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   std::optional<Layout> view(const Layout& input) const { return input.reshaped(shape); }
 
   Dims shape;
@@ -19,6 +20,7 @@ struct Transpose {
   static constexpr std::string_view kName = "Transpose";
   auto fields() const { return std::tie(order); }
   Facts infer(Inputs inputs) const;
+  std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   std::optional<Layout> view(const Layout& input) const;
 
   Permutation order;
@@ -27,10 +29,10 @@ struct Transpose {
 /// `count` positions of one axis, from `start`, `step` apart. They must all exist.
 struct Slice {
   static constexpr std::string_view kName = "Slice";
+  static constexpr bool kIsLinewise = true;
   auto fields() const { return std::tie(axis, start, count, step); }
   Facts infer(Inputs inputs) const;
   std::optional<Layout> view(const Layout& input) const;
-  std::optional<Op> permuted(const Permutation& change) const;
 
   int axis;
   Dim start;
@@ -43,8 +45,9 @@ struct Broadcast {
   static constexpr std::string_view kName = "Broadcast";
   auto fields() const { return std::tie(shape); }
   Facts infer(Inputs inputs) const;
+  std::optional<Op> changed(const AxisChange& change) const;
+  static std::optional<AxisLinks> along(Inputs inputs, int axis) { return lined_up(inputs, axis); }
   std::optional<Layout> view(const Layout& input) const;
-  std::optional<Op> permuted(const Permutation& change) const { return Broadcast{change(shape)}; }
 
   Dims shape;
 };
@@ -71,8 +74,5 @@ Value tile_axis(Value x, int axis, Dim times);
 Value repeat_along(Value x, int axis, Dim times);
 /// Lays a vector along one of `rank` axes, ready to be broadcast along the others.
 Value along_axis(Value vector, int axis, int rank);
-
-/// Whether reordering the axes of this shape changes the order of the elements.
-bool reorders_elements(const Permutation& order, const Dims& shape);
 
 }  // namespace infer

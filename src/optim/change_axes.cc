@@ -2,7 +2,9 @@
 #include <set>
 #include <unordered_set>
 
+#include "core/axis_change.h"
 #include "core/order.h"
+#include "ops/quantize.h"
 #include "ops/views.h"
 #include "optim/rules.h"
 
@@ -89,7 +91,7 @@ class Region {
 
  private:
   static int64_t cost(const Permutation& order, const Dims& shape, Value value) {
-    return reorders_elements(order, shape) ? value.fact().typical_bytes() : 0;
+    return AxisChange(shape, order).reorders() ? value.fact().typical_bytes() : 0;
   }
 
   /// Whether a transpose of the value is to read its changed form. Where that form is itself a
@@ -110,7 +112,9 @@ class Region {
   void spread_through(const Node& node) {
     const auto [entry, is_new] = passing_.try_emplace(&node);
     if (!is_new) return;
-    entry->second = node.op.permuted(change_);
+    entry->second = node.op.as<Dequantize>()
+                        ? std::nullopt
+                        : node.op.changed(AxisChange(values_[0].shape(), change_));
     if (!entry->second) return;
     inner_ids_.push_back(node.id);
     for (const Value& input : node.inputs) add(input);

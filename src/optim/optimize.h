@@ -10,6 +10,9 @@ namespace infer {
 RewriteLog legalize(Graph& graph, const Target& target);
 
 /// As `legalize`, with every rewrite that makes the graph cheaper to run.
-RewriteLog optimize(Graph& graph, const Target& target);
+///
+/// With a limit, it makes the same first `most_patches` patches, and after those only what the
+/// device needs. If a result is right with a limit of N - 1 and wrong with N, patch N is to blame.
+RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches = SIZE_MAX);
 
 }  // namespace infer

@@ -61,13 +61,14 @@ class Worklist {
 
 }  // namespace
 
-void rewrite(Graph& graph, const Rules& rules, RewriteLog& log) {
+void rewrite(Graph& graph, const Rules& rules, RewriteLog& log, size_t most_patches) {
   RuleIndex index(rules);
   Worklist worklist(graph);
   Pattern::Bindings bindings;
   while (const Node* node = worklist.next()) {
     poll_cancellation();
     for (const Rule* rule : index.rules_for(node->op)) {
+      if (log.patches.size() >= most_patches && !rule->is_required) continue;
       if (!rule->pattern.match(node->output(), bindings)) continue;
       Match match(rule->name, *node, bindings);
       if (at_place([&] { return quote(node->name); }, [&] { return rule->propose(match); })) {

@@ -49,6 +49,8 @@ struct Rule {
   std::string_view name;
   Pattern pattern;
   std::function<bool(Match&)> propose;
+  /// Whether the device needs it, so that no limit on patches stops it.
+  bool is_required = false;
 };
 
 using Rules = std::vector<Rule>;
