@@ -25,6 +25,8 @@ NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options)
 
 void Context::set_seed(std::uint64_t seed) { impl_->executor.set_seed(seed); }
 
+void Context::release_memory() { impl_->executor.release_memory(); }
+
 void Context::cancel() { impl_->executor.cancellation().request(); }
 
 }  // namespace infer

@@ -2,6 +2,7 @@
 #include "backends/registry.h"
 #include "loaders/onnx/reader.h"
 #include "loaders/onnx/source.h"
+#include "runtime/executor.h"
 
 namespace infer {
 namespace {
@@ -13,8 +14,16 @@ std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
         open_device(options.device, options.threads), options.memory_limit, options.optimize,
         [&](WeightStore& weights) {
           return onnx::make_source(read(), weights, options.custom_operators);
-        });
+        },
+        options.cache_limit);
   });
+}
+
+Call call_of(const Engine& engine, const InputShapes& shapes,
+             const std::vector<std::string>& outputs) {
+  Call call{engine.shared_source()};
+  engine.checker().fill(engine.checker().placeholders(shapes), outputs, call);
+  return call;
 }
 
 }  // namespace
@@ -34,8 +43,24 @@ const Metadata& Model::metadata() const { return impl_->source().metadata(); }
 std::string Model::device() const { return impl_->device().description(); }
 
 ModelStatistics Model::statistics() const {
-  const auto [plans, shapes, weights] = impl_->statistics();
-  return {plans, shapes, weights, impl_->heap().bytes_in_use()};
+  const auto [plans, shapes, weights, hits, misses] = impl_->statistics();
+  return {
+      plans, shapes, weights, impl_->heap().bytes_in_use(), hits, misses, impl_->cache().bytes()};
 }
+
+void Model::prepare(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
+  translating_errors(
+      [&] { Executor(*impl_).prepare(impl_->checker().placeholders(shapes), outputs); });
+}
+
+bool Model::is_cached(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
+  return impl_->cache().contains(call_of(*impl_, shapes, outputs));
+}
+
+bool Model::evict(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
+  return impl_->cache().remove(call_of(*impl_, shapes, outputs));
+}
+
+void Model::release_memory() const { impl_->release_memory(); }
 
 }  // namespace infer

@@ -22,8 +22,8 @@ StepReport report_step(const BoundStep& bound, const Binding& binding,
   const Slot& first = binding.plan().slots[step.outputs[0]];
   StepReport report{.name = step.name,
                     .op = std::string(step.op),
-                    .kernel = bound.launch.method.empty() ? step.kernel->name()
-                                                          : std::string(bound.launch.method),
+                    .kernel = bound.launch->method.empty() ? step.kernel->name()
+                                                           : std::string(bound.launch->method),
                     .result = cat(first.dtype, " ", sizes(first.shape)),
                     .flops = sizes(step.flops),
                     .bytes_read = sizes(step.bytes_read)};

@@ -25,6 +25,11 @@ struct AsIntegers {
   }
 };
 
+bool is_input_without_values(Value value) {
+  const auto* input = value.produced_by<Input>();
+  return input && !value.graph().occasion.inputs[input->index].data();
+}
+
 /// Whether computing the value now, with the reference interpreter, takes next to no time.
 bool is_cheap(Value value) {
   constexpr size_t kMostNodes = 256;
@@ -32,7 +37,7 @@ bool is_cheap(Value value) {
   for (Values pending{value}; !pending.empty();) {
     const Value next = pending.back();
     pending.pop_back();
-    if (next.node().op.is_impure()) return false;
+    if (next.node().op.is_impure() || is_input_without_values(next)) return false;
     if (volume(hints(next.shape())) > limits::kMeasuredElements) return false;
     for (const Value& input : next.node().inputs) {
       if (seen.insert(&input.node()).second) pending.push_back(input);

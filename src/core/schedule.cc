@@ -6,6 +6,8 @@
 #include <tuple>
 
 #include "core/checked.h"
+#include "core/exact_order.h"
+#include "core/lifetimes.h"
 #include "core/order.h"
 
 namespace infer {
@@ -13,53 +15,74 @@ namespace {
 
 using Order = std::vector<int>;
 
-std::vector<int> distinct(std::vector<int> numbers) {
-  std::ranges::sort(numbers);
-  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
-  return numbers;
-}
-
-/// Who writes and reads each buffer. Buffers that exist from the start constrain nothing.
-struct Links {
-  explicit Links(const Workload& work)
-      : writer(work.buffers.size(), -1), readers(work.buffers.size()) {
+/// The tasks that can run next, by their stage and then by a key that may change.
+template <class Key>
+class ReadyTasks {
+ public:
+  ReadyTasks(const Workload& work, Key key)
+      : work_(work), key_(key), followers_(work.tasks.size()) {
     for (int task = 0; task < std::ssize(work.tasks); ++task) {
-      std::vector<int>& own = reads.emplace_back(distinct(work.tasks[task].reads));
-      std::erase_if(own, [&](int buffer) { return writer[buffer] < 0; });
-      for (const int buffer : own) readers[buffer].push_back(task);
-      int64_t& bytes = written.emplace_back();
-      for (const int buffer : work.tasks[task].writes) {
-        writer[buffer] = task;
-        bytes = checked_add(bytes, work.buffers[buffer].bytes);
-      }
+      for (const int earlier : work.tasks[task].after) followers_[earlier].push_back(task);
+      if (missing_.emplace_back(work.tasks[task].after.size()) == 0) ready_.insert(entry(task));
     }
   }
 
-  std::vector<int> writer;
-  std::vector<std::vector<int>> readers;
-  std::vector<std::vector<int>> reads;
-  std::vector<int64_t> written;
+  bool empty() const { return ready_.empty(); }
+
+  /// Takes the first, and readies the tasks that waited only for it.
+  int pop() {
+    const int task = std::get<2>(ready_.extract(ready_.begin()).value());
+    for (const int follower : followers_[task]) {
+      if (--missing_[follower] == 0) ready_.insert(entry(follower));
+    }
+    return task;
+  }
+
+  /// Calls `change`, which alters the task's key.
+  template <class Change>
+  void update(int task, const Change& change) {
+    const bool was_ready = ready_.erase(entry(task)) > 0;
+    change();
+    if (was_ready) ready_.insert(entry(task));
+  }
+
+ private:
+  using Entry = std::tuple<int, std::invoke_result_t<Key, int>, int>;
+
+  Entry entry(int task) const { return {work_.tasks[task].stage, key_(task), task}; }
+
+  const Workload& work_;
+  Key key_;
+  std::vector<std::vector<int>> followers_;
+  std::vector<size_t> missing_;
+  std::set<Entry> ready_;
 };
 
 /// Sethi and Ullman's rule, which is optimal on trees: of a task's operands, first compute the one
 /// that needs the most room beyond what it leaves behind.
-Order hungriest_first(const Workload& work, const Links& links) {
-  const size_t count = work.tasks.size();
-  std::vector<int64_t> room(count);
-  std::vector<std::vector<int>> operands(count);
-  Order roots;
-  for (int task = 0; task < std::ssize(work.tasks); ++task) {
-    for (const int buffer : links.reads[task]) operands[task].push_back(links.writer[buffer]);
-    std::ranges::stable_sort(operands[task], {}, [&](int t) { return links.written[t] - room[t]; });
-    int64_t held = 0;
-    for (const int operand : operands[task]) {
-      room[task] = std::max(room[task], checked_add(held, room[operand]));
-      held += links.written[operand];
+Order hungriest_first(const Workload& work, const Order& given) {
+  const Lifetimes lives(work, given);
+  // These only rank tasks, and count a shared operand once for each use, so they can be vast.
+  std::vector<double> written(given.size());
+  std::vector<double> room(given.size());
+  std::vector<std::vector<int>> operands;
+  std::vector<bool> is_needed(given.size());
+  for (const int task : given) {
+    for (const int buffer : work.tasks[task].buffers) {
+      if (lives.first[buffer] == task) written[task] += double(work.buffers[buffer].bytes);
     }
-    room[task] = std::max(room[task], checked_add(held, links.written[task]));
-    const auto is_read = [&](int buffer) { return !links.readers[buffer].empty(); };
-    if (std::ranges::none_of(work.tasks[task].writes, is_read)) roots.push_back(task);
+    std::vector<int>& own = operands.emplace_back(work.tasks[task].after);
+    std::ranges::stable_sort(own, {}, [&](int t) { return written[t] - room[t]; });
+    double held = 0;
+    for (const int operand : own) {
+      room[task] = std::max(room[task], held + room[operand]);
+      held += written[operand];
+      is_needed[operand] = true;
+    }
+    room[task] = std::max(room[task], held + written[task]);
   }
+  Order roots = given;
+  std::erase_if(roots, [&](int task) { return is_needed[task]; });
   const auto needs = [&](int task, std::vector<int>& needed) {
     needed.insert(needed.end(), operands[task].begin(), operands[task].end());
   };
@@ -68,46 +91,39 @@ Order hungriest_first(const Workload& work, const Links& links) {
   return order;
 }
 
-/// Follows `base`, but runs at once any task that frees at least as much as it writes.
-Order with_early_frees(const Workload& work, const Links& links, const Order& base) {
-  const size_t count = base.size();
-  std::vector<int> position(count);
-  std::vector<size_t> missing(count);
-  std::vector<int64_t> growth = links.written;
-  std::vector<size_t> unread(work.buffers.size());
-  std::vector<bool> is_done(count);
-  std::set<std::tuple<int, bool, int>> ready;
-  const auto key = [&](int task) {
-    return std::tuple(work.tasks[task].stage, growth[task] > 0, position[task]);
-  };
-  const auto credit_last_reader = [&](int buffer) {
-    if (unread[buffer] != 1 || work.buffers[buffer].is_kept) return;
-    const int task =
-        *std::ranges::find_if(links.readers[buffer], [&](int t) { return !is_done[t]; });
-    const bool was_ready = ready.erase(key(task)) > 0;
-    growth[task] -= work.buffers[buffer].bytes;
-    if (was_ready) ready.insert(key(task));
-  };
-
-  for (int at = 0; at < std::ssize(base); ++at) position[base[at]] = at;
-  for (const int task : base) {
-    missing[task] = links.reads[task].size();
-    if (missing[task] == 0) ready.insert(key(task));
+/// Follows `base`, but runs at once any task that frees at least as much as it takes.
+Order with_early_frees(const Workload& work, const Order& base) {
+  std::vector<int> position(base.size());
+  std::vector<int64_t> growth(base.size());
+  std::vector<std::vector<int>> users(work.buffers.size());
+  for (int at = 0; at < std::ssize(base); ++at) {
+    position[base[at]] = at;
+    for (const int buffer : work.tasks[base[at]].buffers) {
+      users[buffer].push_back(base[at]);
+      growth[base[at]] = checked_add(growth[base[at]], work.buffers[buffer].bytes);
+    }
   }
+  ReadyTasks ready(work, [&](int task) { return std::pair(growth[task] > 0, position[task]); });
+  std::vector<bool> is_done(base.size());
+  std::vector<size_t> uses(work.buffers.size());
+  const auto credit_remaining_users = [&](int buffer) {
+    for (const int task : users[buffer]) {
+      if (!is_done[task]) ready.update(task, [&] { growth[task] -= work.buffers[buffer].bytes; });
+    }
+  };
+  const auto credit_last_user = [&](int buffer) {
+    if (uses[buffer] + 1 == users[buffer].size() && !work.buffers[buffer].is_kept) {
+      credit_remaining_users(buffer);
+    }
+  };
+  for (int buffer = 0; buffer < std::ssize(users); ++buffer) credit_last_user(buffer);
   Order order;
   while (!ready.empty()) {
-    const int task = order.emplace_back(base[std::get<2>(ready.extract(ready.begin()).value())]);
+    const int task = order.emplace_back(ready.pop());
     is_done[task] = true;
-    for (const int buffer : links.reads[task]) {
-      --unread[buffer];
-      credit_last_reader(buffer);
-    }
-    for (const int buffer : work.tasks[task].writes) {
-      unread[buffer] = links.readers[buffer].size();
-      credit_last_reader(buffer);
-      for (const int reader : links.readers[buffer]) {
-        if (--missing[reader] == 0) ready.insert(key(reader));
-      }
+    for (const int buffer : work.tasks[task].buffers) {
+      if (++uses[buffer] == 1) credit_remaining_users(buffer);
+      credit_last_user(buffer);
     }
   }
   return order;
@@ -116,45 +132,41 @@ Order with_early_frees(const Workload& work, const Links& links, const Order& ba
 }  // namespace
 
 std::vector<std::vector<int>> flush_lists(const Workload& work, std::span<const int> order) {
-  std::vector<int> last_use(work.buffers.size(), -1);
-  for (int at = 0; at < std::ssize(order); ++at) {
-    for (const int buffer : work.tasks[order[at]].writes) last_use[buffer] = at;
-    for (const int buffer : work.tasks[order[at]].reads) {
-      if (last_use[buffer] >= 0) last_use[buffer] = at;
-    }
-  }
+  const Lifetimes lives(work, order);
   std::vector<std::vector<int>> lists(order.size());
-  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer) {
-    if (last_use[buffer] >= 0 && !work.buffers[buffer].is_kept) {
-      lists[last_use[buffer]].push_back(buffer);
-    }
+  for (int buffer = 0; buffer < std::ssize(work.buffers); ++buffer) {
+    const int last = lives.last[buffer];
+    if (last >= 0 && last < std::ssize(order)) lists[last].push_back(buffer);
   }
   return lists;
 }
 
 int64_t peak_bytes(const Workload& work, std::span<const int> order) {
-  const auto flushes = flush_lists(work, order);
-  int64_t live = 0;
-  int64_t peak = 0;
-  for (size_t at = 0; at < order.size(); ++at) {
-    for (const int buffer : work.tasks[order[at]].writes) {
-      live = checked_add(live, work.buffers[buffer].bytes);
-    }
-    peak = std::max(peak, live);
-    for (const int buffer : flushes[at]) live -= work.buffers[buffer].bytes;
-  }
-  return peak;
+  return order.empty() ? 0 : std::ranges::max(Lifetimes(work, order).live);
 }
 
 std::vector<int> least_memory_order(const Workload& work) {
-  const Links links(work);
   Order given(work.tasks.size());
   std::iota(given.begin(), given.end(), 0);
-  const Order by_hunger = hungriest_first(work, links);
-  const std::array candidates{given, with_early_frees(work, links, given), by_hunger,
-                              with_early_frees(work, links, by_hunger)};
-  return *std::ranges::min_element(candidates, {},
-                                   [&](const Order& order) { return peak_bytes(work, order); });
+  const Order by_hunger = hungriest_first(work, given);
+  const std::array candidates{given, with_early_frees(work, given), by_hunger,
+                              with_early_frees(work, by_hunger), order_by_rank(work)};
+  Order best = *std::ranges::min_element(
+      candidates, {}, [&](const Order& order) { return peak_bytes(work, order); });
+  // Each round lowers one peak, and takes time in proportion to the whole workload.
+  constexpr int kMostRounds = 8;
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (!reorder_around_peak(work, best)) break;
+  }
+  return best;
+}
+
+std::vector<int> order_by_rank(const Workload& work) {
+  Order order;
+  for (ReadyTasks ready(work, [&](int task) { return work.tasks[task].rank; }); !ready.empty();) {
+    order.push_back(ready.pop());
+  }
+  return order;
 }
 
 }  // namespace infer

@@ -14,6 +14,8 @@ class Source {
   virtual const std::vector<Port>& inputs() const = 0;
   virtual const std::vector<Port>& outputs() const = 0;
   virtual const Metadata& metadata() const = 0;
+  /// What it calls its nodes, in the order in which it lists them.
+  virtual std::vector<std::string_view> node_names() const { return {}; }
 
   /// Wires the outputs whose numbers are in `wanted`. A null input takes its default.
   virtual Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const = 0;

@@ -96,10 +96,16 @@ void WeightStore::drop_unused() {
   std::erase_if(by_content_, [](const auto& entry) { return entry.second.use_count() == 1; });
 }
 
+std::unordered_set<const Weight*> WeightStore::weights() const {
+  std::unordered_set<const Weight*> all;
+  for (const auto& [hash, weight] : by_content_) all.insert(weight.get());
+  for (const auto& [hash, fold] : folds_) all.insert(fold.outputs[0].weight.get());
+  return all;
+}
+
 int64_t WeightStore::form_count() const {
   size_t count = 0;
-  for (const auto& [hash, weight] : by_content_) count += weight->form_count();
-  for (const auto& [hash, fold] : folds_) count += fold.outputs[0].weight->form_count();
+  for (const Weight* weight : weights()) count += weight->form_count();
   return static_cast<int64_t>(count);
 }
 

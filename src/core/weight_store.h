@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/op.h"
 #include "core/weight.h"
@@ -21,6 +22,7 @@ class WeightStore {
 
   /// Forgets the weights that nothing else refers to.
   void drop_unused();
+  std::unordered_set<const Weight*> weights() const;
   /// How many forms the weights have been put into.
   int64_t form_count() const;
 

@@ -70,6 +70,10 @@ class PythonContext {
     require_idle();
     context_.set_seed(seed);
   }
+  void release_memory() {
+    require_idle();
+    context_.release_memory();
+  }
   void cancel() { context_.cancel(); }
 
  private:
@@ -103,6 +107,7 @@ void bind_context(nb::module_& module) {
            "Runs the model, and returns its outputs by name.")
       .def("set_seed", &PythonContext::set_seed, "seed"_a,
            "Makes the random operators of later runs repeatable.")
+      .def("release_memory", &PythonContext::release_memory, "Frees the working memory.")
       .def("cancel", &PythonContext::cancel,
            "Makes the run in progress raise CancelledError. Any thread may call it.");
 }

@@ -1,42 +1,162 @@
 #include "runtime/arena_planner.h"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <set>
 
 #include "core/checked.h"
 
 namespace infer {
+namespace {
 
-size_t ArenaPlanner::take(size_t bytes) {
-  const size_t room =
-      checked_add(std::max<int64_t>(bytes, 1), kAlignment - 1) / kAlignment * kAlignment;
-  // A gap that is too small wraps around, and so comes last.
-  const auto best =
-      std::ranges::min_element(gaps_, {}, [&](Gap gap) { return gap.end - gap.start - room; });
-  size_t start = top_;
-  if (best != gaps_.end() && best->end - best->start >= room) {
-    start = std::exchange(best->start, best->start + room);
-    if (best->start == best->end) gaps_.erase(best);
-  } else {
-    size_ = std::max(size_, top_ = checked_add(top_, room));
+using Blocks = std::vector<Block>;
+
+bool is_placed(const Block& block) { return block.offset != Block::kUnplaced; }
+
+/// The free parts of an arena that has no end.
+class Gaps {
+ public:
+  explicit Gaps(Blocks taken) {
+    std::ranges::sort(taken, {}, &Block::offset);
+    int64_t start = 0;
+    for (const Block& block : taken) add(std::exchange(start, block.end()), block.offset);
+    add(start, INT64_MAX);
   }
-  ends_.emplace(start, start + room);
-  return start;
+
+  /// The start of the smallest gap that fits.
+  int64_t take(int64_t bytes) {
+    const auto best = by_size_.lower_bound({bytes, 0});
+    if (best == by_size_.end()) fail("a size overflows: no arena has room for ", bytes, " bytes");
+    const int64_t start = best->second;
+    add(start + bytes, remove(start));
+    return start;
+  }
+
+  void give_back(int64_t start, int64_t end) {
+    if (ends_.contains(end)) end = remove(end);
+    const auto next = ends_.lower_bound(start);
+    if (next != ends_.begin() && std::prev(next)->second == start) {
+      start = std::prev(next)->first;
+      remove(start);
+    }
+    add(start, end);
+  }
+
+ private:
+  void add(int64_t start, int64_t end) {
+    if (start == end) return;
+    ends_.emplace(start, end);
+    by_size_.emplace(end - start, start);
+  }
+
+  int64_t remove(int64_t start) {
+    const int64_t end = ends_.extract(start).mapped();
+    by_size_.erase({end - start, start});
+    return end;
+  }
+
+  std::map<int64_t, int64_t> ends_;  // By their starts.
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+};
+
+/// Places blocks as an allocator would, with no look ahead. It is quick however many are live.
+Blocks place_in_turn(Blocks blocks) {
+  Gaps gaps({blocks.begin(), std::ranges::find_if_not(blocks, is_placed)});
+  std::multimap<int, const Block*> live;  // By their last steps.
+  for (Block& block : blocks) {
+    while (!live.empty() && live.begin()->first < block.first) {
+      const Block& dead = *live.extract(live.begin()).mapped();
+      gaps.give_back(dead.offset, dead.end());
+    }
+    if (!is_placed(block)) block.offset = gaps.take(block.bytes);
+    live.emplace(block.last, &block);
+  }
+  return blocks;
 }
 
-void ArenaPlanner::release(size_t offset) {
-  Gap freed{offset, ends_.extract(offset).mapped()};
-  auto first = std::ranges::lower_bound(gaps_, offset, {}, &Gap::start);
-  auto last = first;
-  if (last != gaps_.end() && last->start == freed.end) freed.end = last++->end;
-  if (first != gaps_.begin() && std::prev(first)->end == freed.start) {
-    freed.start = (--first)->start;
+/// For each block, those that are live with it.
+struct Rivals {
+  std::vector<std::vector<int>> of;
+  size_t pairs = 0;
+};
+
+std::optional<Rivals> find_rivals(const Blocks& blocks, size_t most_pairs) {
+  Rivals rivals{std::vector<std::vector<int>>(blocks.size())};
+  for (int a = 0; a < std::ssize(blocks); ++a) {
+    for (int b = a + 1; b < std::ssize(blocks) && blocks[b].first <= blocks[a].last; ++b) {
+      if (++rivals.pairs > most_pairs) return std::nullopt;
+      rivals.of[a].push_back(b);
+      rivals.of[b].push_back(a);
+    }
   }
-  const auto place = gaps_.erase(first, last);
-  if (freed.end == top_) {
-    top_ = freed.start;
-  } else {
-    gaps_.insert(place, freed);
+  return rivals;
+}
+
+/// Puts each block, in this order, as low as its rivals allow.
+Blocks place_lowest(Blocks blocks, const Rivals& rivals, std::span<const int> order) {
+  Blocks obstacles;
+  for (const int index : order) {
+    obstacles.clear();
+    for (const int rival : rivals.of[index]) {
+      if (is_placed(blocks[rival])) obstacles.push_back(blocks[rival]);
+    }
+    std::ranges::sort(obstacles, {}, &Block::offset);
+    Block& block = blocks[index];
+    block.offset = 0;
+    for (const Block& obstacle : obstacles) {
+      if (block.end() <= obstacle.offset) break;
+      block.offset = std::max(block.offset, obstacle.end());
+      checked_add(block.offset, block.bytes);
+    }
   }
+  return blocks;
+}
+
+}  // namespace
+
+std::vector<int64_t> live_bytes(std::span<const Block> blocks) {
+  std::vector<int64_t> live;
+  for (const Block& block : blocks) {
+    live.resize(std::max<size_t>(live.size(), block.last + 2));
+    live[block.first] = checked_add(live[block.first], block.bytes);
+    live[block.last + 1] = checked_add(live[block.last + 1], -block.bytes);
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin(), checked_add);
+  if (!live.empty()) live.pop_back();
+  return live;
+}
+
+int64_t arena_size(std::span<const Block> blocks) {
+  return blocks.empty() ? 0 : std::ranges::max(blocks, {}, &Block::end).end();
+}
+
+std::vector<Block> place_blocks(std::vector<Block> blocks) {
+  constexpr int64_t kWasteOneIn = 50;
+  constexpr size_t kMostAttempts = 32;
+  constexpr size_t kWorkForBlock = 256;  // In pairs of rivals, over all attempts.
+  if (blocks.empty()) return blocks;
+  const int64_t peak = std::ranges::max(live_bytes(blocks));
+  Blocks best = place_in_turn(blocks);
+  const auto is_tight = [&] { return arena_size(best) - peak <= peak / kWasteOneIn; };
+  const size_t work = kWorkForBlock * blocks.size();
+  const auto rivals = is_tight() ? std::nullopt : find_rivals(blocks, work);
+  if (!rivals) return best;
+
+  // The largest go first, and after each attempt so does the block that stuck out furthest.
+  std::vector<int> order(blocks.size() - std::ranges::count_if(blocks, is_placed));
+  std::iota(order.begin(), order.end(), blocks.size() - order.size());
+  std::ranges::stable_sort(order, std::greater{}, [&](int index) { return blocks[index].bytes; });
+  for (size_t attempts = 1; attempts <= kMostAttempts && attempts * rivals->pairs <= work &&
+                            !order.empty() && !is_tight();
+       ++attempts) {
+    Blocks tried = place_lowest(blocks, *rivals, order);
+    const auto highest = std::ranges::max_element(order, {}, [&](int i) { return tried[i].end(); });
+    std::rotate(order.begin(), highest, highest + 1);
+    if (arena_size(tried) < arena_size(best)) best = std::move(tried);
+  }
+  return best;
 }
 
 }  // namespace infer

@@ -1,32 +1,36 @@
 #pragma once
 
-#include <cstddef>
-#include <unordered_map>
+#include <cstdint>
+#include <span>
 #include <vector>
 
+// Gives blocks of memory their offsets in an arena, so that those which are live together lie
+// apart.
 namespace infer {
 
-/// Gives blocks their offsets in an arena, as a schedule takes and releases them.
-class ArenaPlanner {
- public:
-  static constexpr std::size_t kAlignment = 256;  // What GPU libraries assume.
+constexpr std::int64_t kBlockAlignment = 256;  // What GPU libraries assume.
 
-  /// Uses the smallest gap that fits, else the end.
-  std::size_t take(std::size_t bytes);
-  void release(std::size_t offset);
-  /// The bytes that the arena needs for everything taken so far.
-  std::size_t size() const { return size_; }
+struct Block {
+  static constexpr std::int64_t kUnplaced = -1;
 
- private:
-  struct Gap {
-    std::size_t start;
-    std::size_t end;
-  };
+  std::int64_t end() const { return offset + bytes; }
+  bool operator==(const Block&) const = default;
 
-  std::unordered_map<std::size_t, std::size_t> ends_;  // Of the live blocks, by their starts.
-  std::vector<Gap> gaps_;                              // Below `top_`, by address.
-  std::size_t top_ = 0;
-  std::size_t size_ = 0;
+  std::int64_t bytes;  ///< A positive multiple of the alignment.
+  int first;           ///< It is live from this step...
+  int last;            ///< ...to this one.
+  std::int64_t offset = kUnplaced;
 };
+
+/// The bytes that are live during each step, up to the last that has a block.
+std::vector<std::int64_t> live_bytes(std::span<const Block> blocks);
+
+/// An offset for each block, in an arena that is little larger than the most bytes that are live at
+/// once. The blocks are in the order of their first steps. Those that have an offset keep it, and
+/// must come first, and be live from step 0.
+std::vector<Block> place_blocks(std::vector<Block> blocks);
+
+/// Where the highest of these placed blocks ends.
+std::int64_t arena_size(std::span<const Block> blocks);
 
 }  // namespace infer

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "runtime/arena_planner.h"
-#include "runtime/plan.h"
+#include "runtime/block_list.h"
 
 namespace infer {
 
@@ -10,57 +9,60 @@ struct Reference {
   static constexpr int kFixed = -1;
   static constexpr int kArena = -2;
 
-  int base = kFixed;  ///< Else the slot, for inputs and fresh tensors.
+  int base = kFixed;  ///< Else the slot, for a tensor that the call itself holds.
   Address address;
 };
 
 struct BoundStep {
   const Step* step;
-  Launch launch;
+  std::shared_ptr<const Launch> launch;
   std::vector<Reference> operands;  ///< Inputs, outputs, and last the scratch memory.
 };
 
-/// One stage of a plan, fitted to exact sizes: launches, offsets in the arena, and the results that
-/// depend on sizes alone. It is immutable, and all contexts share it.
+/// One stage of a plan, fitted to exact sizes: its launches, and their offsets in the arena. It is
+/// immutable, and all contexts share it.
 class Binding {
  public:
-  /// `previous` is the binding of the stage before, or null.
-  Binding(std::shared_ptr<const Plan> plan, const Binding* previous, Shape sizes,
-          const Device& device);
+  /// `previous` is the binding of the stage before. `sibling` is one of this stage for other sizes,
+  /// from which it takes whatever they leave unchanged. Either may be null.
+  Binding(std::shared_ptr<const Plan> plan, Shape sizes, const Binding* previous,
+          const Binding* sibling);
   Binding(const Binding&) = delete;
   Binding& operator=(const Binding&) = delete;
 
   const Plan& plan() const { return *plan_; }
+  const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
   size_t stage_number() const { return stage_number_; }
   const Stage& stage() const { return plan_->stages[stage_number_]; }
   const Shape& values() const { return values_; }
   Sizes sizes() const { return Sizes(values_); }
 
   const std::vector<BoundStep>& steps() const { return steps_; }
-  size_t arena_bytes() const { return arena_.size(); }
-  Reference reference(const Operand& operand) const;
+  /// Where the stage's `measured` lies, if it has one.
+  const Reference& measured() const { return measured_; }
+  /// For this stage and all before it.
+  size_t arena_bytes() const { return arena_bytes_; }
   /// Roughly what keeping it costs.
   size_t memory_bytes() const;
 
  private:
-  size_t slot_bytes(int slot) const;
-  Launch bind_kernel(const Step& step) const;
-  std::vector<Reference> references(const Step& step) const;
-  std::optional<int> overwritten_slot(const BoundStep& bound) const;
-  void run_hoisted(const Step& step, const Device& device);
-  void place(const Step& step);
+  void place(const BlockList& list, const Binding* sibling);
+  Reference reference(const Operand& operand, const BlockList& list) const;
 
   std::shared_ptr<const Plan> plan_;
-  size_t stage_number_ = 0;
+  size_t stage_number_;
   Shape values_;
-  ArenaPlanner arena_;
-  std::vector<size_t> offsets_;  // By slot.
-  std::vector<Buffer> hoisted_;  // By slot.
-  size_t hoisted_bytes_ = 0;
   std::vector<BoundStep> steps_;
+  Reference measured_;
+  std::vector<Block> blocks_;
+  std::vector<BlockList::Survivor> survivors_;
+  size_t arena_bytes_ = 0;
 };
 
+/// Fits a step's kernel to sizes, which must outlive the launch unless the step is fixed.
+Launch bind_kernel(const Plan& plan, const Step& step, Sizes sizes);
+
 /// Runs a step whose operands, in the order of `BoundStep`, are at these addresses.
-void launch(const BoundStep& bound, std::span<const Address> addresses);
+void run_step(const Step& step, const Launch& launch, std::span<const Address> addresses);
 
 }  // namespace infer

@@ -1,22 +1,31 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "infer/tensor.h"
 
 namespace infer {
 
-/// Immutable values by a key of integers, for many threads at once. When their costs pass the
-/// bound, the least recently used go, though never the newest.
+/// Immutable values by a key of integers, for many threads at once. When their bytes pass the
+/// bound, the least recently used go.
 template <class T>
 class Cache {
  public:
   using Pointer = std::shared_ptr<const T>;
 
-  explicit Cache(std::size_t bound) : bound_(bound) {}
+  /// The `spared` most recently used values stay whatever they cost.
+  Cache(std::size_t bound, std::size_t spared) : bound_(bound), spared_(spared) {}
+
+  std::size_t bound() const { return bound_; }
+  std::size_t bytes() const { return bytes_; }
+  /// How many values have gone so far.
+  std::size_t removals() const { return removals_; }
 
   Pointer find(const Shape& key) {
     const std::scoped_lock lock(mutex_);
@@ -24,39 +33,55 @@ class Cache {
     return found == index_.end() ? nullptr : use(found->second);
   }
 
-  /// The most recently used value for which `fits(key, value)` holds.
+  /// The most recently used value that fits.
   template <class Fits>
   Pointer find_if(const Fits& fits) {
     const std::scoped_lock lock(mutex_);
     for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-      if (fits(entry->key, *entry->value)) return use(entry);
+      if (fits(*entry->value)) return use(entry);
     }
     return nullptr;
   }
 
-  /// Returns whether anything had to go.
-  bool insert(const Shape& key, Pointer value, std::size_t cost) {
-    std::list<Entry> evicted;  // Destroyed after the lock is released.
+  /// This does not count as a use.
+  template <class Fits>
+  bool contains(const Fits& fits) {
     const std::scoped_lock lock(mutex_);
-    if (const auto old = index_.find(key); old != index_.end()) evict(old->second, evicted);
-    entries_.push_front({key, std::move(value), cost});
-    index_.emplace(key, entries_.begin());
-    total_cost_ += cost;
-    while (total_cost_ > bound_ && entries_.size() > 1) evict(std::prev(entries_.end()), evicted);
-    return !evicted.empty();
+    return std::ranges::any_of(entries_, [&](const Entry& entry) { return fits(*entry.value); });
   }
 
-  void clear() {
-    std::list<Entry> evicted;
+  /// Returns the values that had to go.
+  std::vector<Pointer> insert(const Shape& key, Pointer value, std::size_t bytes) {
+    std::vector<Pointer> evicted;
     const std::scoped_lock lock(mutex_);
-    while (!entries_.empty()) evict(entries_.begin(), evicted);
+    const auto [place, is_new] = index_.try_emplace(key);
+    if (is_new) place->second = entries_.insert(entries_.begin(), {key});
+    use(place->second);
+    Entry& entry = entries_.front();
+    bytes_ += bytes - std::exchange(entry.bytes, bytes);
+    entry.value.swap(value);
+    while (bytes_ > bound_ && entries_.size() > spared_) {
+      evicted.push_back(remove(std::prev(entries_.end())));
+    }
+    return evicted;
+  }
+
+  /// Returns the values that went.
+  template <class Fits>
+  std::vector<Pointer> remove_if(const Fits& fits) {
+    std::vector<Pointer> removed;
+    const std::scoped_lock lock(mutex_);
+    for (auto next = entries_.begin(); next != entries_.end();) {
+      if (const auto entry = next++; fits(*entry->value)) removed.push_back(remove(entry));
+    }
+    return removed;
   }
 
  private:
   struct Entry {
     Shape key;
     Pointer value;
-    std::size_t cost;
+    std::size_t bytes = 0;
   };
   using Position = typename std::list<Entry>::iterator;
 
@@ -65,17 +90,23 @@ class Cache {
     return entry->value;
   }
 
-  void evict(Position entry, std::list<Entry>& evicted) {
-    total_cost_ -= entry->cost;
+  /// The value is handed on, so that it is destroyed after the lock is released.
+  Pointer remove(Position entry) {
+    Pointer value = std::move(entry->value);
+    bytes_ -= entry->bytes;
+    ++removals_;
     index_.erase(entry->key);
-    evicted.splice(evicted.end(), entries_, entry);
+    entries_.erase(entry);
+    return value;
   }
 
   const std::size_t bound_;
+  const std::size_t spared_;
   std::mutex mutex_;
   std::list<Entry> entries_;
   std::map<Shape, Position> index_;
-  std::size_t total_cost_ = 0;
+  std::atomic<std::size_t> bytes_ = 0;
+  std::atomic<std::size_t> removals_ = 0;
 };
 
 }  // namespace infer

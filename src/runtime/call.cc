@@ -57,6 +57,17 @@ std::optional<std::string> wrong_type(const Port& port, const Tensor& tensor) {
   return std::nullopt;
 }
 
+/// The shape that an input must have, if it must be given and there is just one.
+std::optional<Shape> only_shape(const Port& port) {
+  if (!port.shape || port.has_default || port.is_optional) return std::nullopt;
+  Shape shape;
+  for (const Dimension& axis : *port.shape) {
+    if (!axis.size) return std::nullopt;
+    shape.push_back(*axis.size);
+  }
+  return shape;
+}
+
 int64_t signature_of(const Tensor& input) {
   return input.rank() << CHAR_BIT | static_cast<int>(input.dtype());
 }
@@ -95,6 +106,22 @@ CallChecker::CallChecker(const Source& source)
     : source_(source),
       input_numbers_(numbered(source.inputs())),
       output_numbers_(numbered(source.outputs())) {}
+
+NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shapes) const {
+  for (const auto& [name, shape] : shapes) {
+    if (!input_numbers_.contains(name)) no_such_port("input", name, source_.inputs());
+  }
+  std::vector<NamedTensors::Entry> inputs;
+  for (const Port& port : source_.inputs()) {
+    const auto shape = shapes.contains(port.name) ? shapes.at(port.name) : only_shape(port);
+    if (!shape) continue;
+    if (is_container(port.dtype)) {
+      unsupported("input ", quote(port.name), " is a ", port.dtype, ", which no shape describes");
+    }
+    inputs.emplace_back(port.name, Tensor::share(nullptr, port.dtype, *shape));
+  }
+  return NamedTensors(std::move(inputs));
+}
 
 void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> outputs,
                        Call& call) const {

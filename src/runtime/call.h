@@ -10,7 +10,8 @@ namespace infer {
 /// One call's inputs, checked against what the model declares and put in its order.
 struct Call {
   std::shared_ptr<const Source> source;  ///< The model, or the body of a loop.
-  std::vector<Tensor> inputs;            ///< Contiguous.
+  /// Contiguous. One whose data is null stands for its type and shape alone.
+  std::vector<Tensor> inputs;
   /// What a plan must match exactly: the rank and type of each input, -1 where it is left to its
   /// default, and then the numbers of the outputs that are wanted.
   Shape signature;
@@ -34,6 +35,8 @@ class CallChecker {
 
   /// Reuses the memory of `call`. No `outputs` means all of them.
   void fill(const NamedTensors& inputs, std::span<const std::string> outputs, Call& call) const;
+  /// Inputs with no data. Those whose shapes the model fixes need not be named.
+  NamedTensors placeholders(const std::map<std::string, Shape>& shapes) const;
 
  private:
   using Numbers = std::unordered_map<std::string_view, int>;

@@ -1,5 +1,7 @@
 #include "runtime/engine.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "core/job.h"
@@ -8,10 +10,11 @@
 namespace infer {
 namespace {
 
-constexpr size_t kMostPlans = 32;
-/// A loop's body is a small part of a model, and one call may need a few plans for each.
-constexpr size_t kBodiesInPlan = 16;
-constexpr size_t kBindingBytes = size_t{32} << 20;
+size_t default_cache_limit(size_t memory_limit) {
+  constexpr size_t kUsual = size_t{64} << 20;
+  // Under a tight limit, what was kept for other shapes must leave room for the next one.
+  return memory_limit ? std::min(kUsual, memory_limit / 4) : kUsual;
+}
 
 std::unique_ptr<Source> load_into(Heap& heap, WeightStore& weights,
                                   const Engine::SourceLoader& load) {
@@ -19,60 +22,60 @@ std::unique_ptr<Source> load_into(Heap& heap, WeightStore& weights,
   return load(weights);
 }
 
-Shape joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+/// The bytes of the plan's constants that are not among those `known`.
+size_t bytes_of_new_weights(const Plan& plan, std::unordered_set<const Weight*> known) {
+  size_t bytes = 0;
+  for (const auto& weight : plan.weights) {
+    if (known.insert(weight.get()).second) bytes += weight->size() * size_of(weight->dtype());
+  }
+  return bytes;
 }
 
 }  // namespace
 
 Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
-               const SourceLoader& load)
+               const SourceLoader& load, size_t cache_limit)
     : heap_(Heap::create(memory_limit)),
       device_(std::move(device)),
       optimize_(optimize),
       source_(load_into(*heap_, weights_, load)),
       checker_(*source_),
-      plans_(kMostPlans * kBodiesInPlan),
-      // Under a tight limit, what was kept for other shapes must leave room for the next one.
-      bindings_(memory_limit ? std::min(kBindingBytes, memory_limit / 8) : kBindingBytes) {}
+      cache_(cache_limit ? cache_limit : default_cache_limit(memory_limit)) {}
 
 Engine::Statistics Engine::statistics() {
   const std::scoped_lock lock(build_mutex_);
-  return {plans_built_, shapes_bound_, weights_.form_count()};
+  return {plans_built_, shapes_bound_, weights_.form_count(), cache_hits_, cache_misses_};
 }
 
 std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& sizes) {
-  const Shape prefix = joined({std::ssize(call.signature)}, call.signature);
-  const auto fits = [&](const Shape& key, const Plan& plan) {
-    return plan.source == call.source && key.size() > prefix.size() &&
-           std::equal(prefix.begin(), prefix.end(), key.begin()) && plan.symbols->admit(sizes);
-  };
-  if (auto plan = plans_.find_if(fits)) return plan;
+  if (auto plan = cache_.find_plan(call, sizes)) return plan;
 
   std::unique_lock lock(build_mutex_, std::defer_lock);
   while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
-  if (auto plan = plans_.find_if(fits)) return plan;  // Another thread may have built it meanwhile.
-  auto plan = build_plan({weights_, *device_, optimize_, call, sizes});
-  const int64_t number = ++plans_built_;
-  const size_t cost = call.source == source_ ? kBodiesInPlan : 1;
-  if (!plan->is_probe && plans_.insert(joined(prefix, {number}), plan, cost)) {
-    bindings_.clear();  // They would keep the evicted plan alive, and its weights.
+  // Another thread may have built it meanwhile.
+  if (auto plan = cache_.find_plan(call, sizes)) return plan;
+  std::unordered_set<const Weight*> known = weights_.weights();
+  const auto plan = build_plan({weights_, *device_, optimize_, call, sizes});
+  ++plans_built_;
+  // What the first plan folds are the model's weights. What a later one adds is kept for it alone.
+  if (cache_.has_plan_of(*call.source)) {
+    plan->memory_bytes += bytes_of_new_weights(*plan, std::move(known));
+  }
+  cache_.keep(plan);
+  if (const size_t removed = cache_.plans_removed(); removed != plans_removed_) {
+    plans_removed_ = removed;
     weights_.drop_unused();
   }
   heap_->trim();  // Packing has freed the plain forms of the weights.
   return plan;
 }
 
-std::shared_ptr<const Binding> Engine::binding_for(const std::shared_ptr<const Plan>& plan,
-                                                   const Binding* previous, const Shape& sizes) {
-  // A cached binding keeps its plan alive, so the address cannot come to mean another plan.
-  const Shape key = joined({std::bit_cast<int64_t>(plan.get())}, sizes);
-  if (auto binding = bindings_.find(key)) return binding;
-  auto binding = std::make_shared<const Binding>(plan, previous, sizes, *device_);
-  ++shapes_bound_;
-  if (!plan->is_probe) bindings_.insert(key, binding, binding->memory_bytes());
-  return binding;
+void Engine::release_memory() {
+  const std::scoped_lock lock(build_mutex_);
+  cache_.clear();
+  weights_.drop_unused();
+  heap_->trim();
+  malloc_trim(0);  // Plans, bindings and small tensors come from malloc.
 }
 
 }  // namespace infer

@@ -4,9 +4,7 @@
 
 #include "core/heap.h"
 #include "core/weight_store.h"
-#include "runtime/binding.h"
-#include "runtime/cache.h"
-#include "runtime/call.h"
+#include "runtime/plan_cache.h"
 
 namespace infer {
 
@@ -20,23 +18,30 @@ class Engine {
     int64_t plans_built;
     int64_t shapes_bound;
     int64_t weights_packed;
+    int64_t cache_hits;
+    int64_t cache_misses;
   };
 
+  /// Limits of zero mean the defaults.
   Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
-         const SourceLoader& load);
+         const SourceLoader& load, size_t cache_limit = 0);
 
   const Source& source() const { return *source_; }
   const std::shared_ptr<const Source>& shared_source() const { return source_; }
   const CallChecker& checker() const { return checker_; }
   const Device& device() const { return *device_; }
   Heap& heap() const { return *heap_; }
+  PlanCache& cache() { return cache_; }
   Statistics statistics();
 
   /// A plan for the call whose guards admit `sizes`, built if none is cached.
   std::shared_ptr<const Plan> plan_for(const Call& call, const Shape& sizes);
-  /// The stage after `previous`, or the first, fitted to `sizes`.
-  std::shared_ptr<const Binding> binding_for(const std::shared_ptr<const Plan>& plan,
-                                             const Binding* previous, const Shape& sizes);
+  void count_binding() { ++shapes_bound_; }
+  /// A call is a hit if all its stages were bound already.
+  void count_call(bool is_hit) { ++(is_hit ? cache_hits_ : cache_misses_); }
+
+  /// Empties the cache, and hands the pages that are then free back to the system.
+  void release_memory();
 
  private:
   std::shared_ptr<Heap> heap_;
@@ -46,10 +51,12 @@ class Engine {
   WeightStore weights_;
   std::shared_ptr<const Source> source_;
   CallChecker checker_;
-  Cache<Plan> plans_;
-  Cache<Binding> bindings_;
+  PlanCache cache_;
+  size_t plans_removed_ = 0;  // When the weights were last swept.
   std::atomic<int64_t> plans_built_ = 0;
   std::atomic<int64_t> shapes_bound_ = 0;
+  std::atomic<int64_t> cache_hits_ = 0;
+  std::atomic<int64_t> cache_misses_ = 0;
 };
 
 }  // namespace infer

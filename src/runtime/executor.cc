@@ -54,12 +54,38 @@ NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::stri
   check_destinations(into);
   ++entropy.moment;
   execute(into);
+  engine_.count_call(!has_missed_);
   std::vector<NamedTensors::Entry> named;
   named.reserve(outputs_.size());
   for (auto& [tensor, slot] : outputs_) {
     named.emplace_back(output_name(named.size()), std::move(tensor));
   }
   return NamedTensors(std::move(named));
+}
+
+void Executor::prepare(const NamedTensors& inputs, std::span<const std::string> outputs) {
+  const Job job(engine_.heap());
+  const FloatMode mode(FloatMode::Denormals::Kept);
+  const std::unique_ptr<Executor, LetGo> cleanup(this);
+  engine_.checker().fill(inputs, outputs, call_);
+  choose_plan();
+  sizes_ = call_.sizes;
+  buffers_.assign(plan_->slots.size(), nullptr);
+  enter_stage(0);
+  engine_.cache().keep(stages_[0]);
+}
+
+void Executor::release_memory() {
+  arena_.reset();
+  stages_.clear();
+  use_plan(nullptr);
+  engine_.heap().trim();
+}
+
+std::vector<std::shared_ptr<const Binding>> Executor::bindings() const {
+  std::vector<std::shared_ptr<const Binding>> all;
+  for (const HeldStage& stage : stages_) all.push_back(stage.binding);
+  return all;
 }
 
 void Executor::run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
@@ -74,17 +100,16 @@ void Executor::run_body(const std::shared_ptr<const Source>& body, std::uint64_t
   fill_unchecked(inputs, inner->call_);
   inner->entropy = {entropy.seed, random_bits(turn, entropy.moment)};
   inner->execute({});
+  has_missed_ = has_missed_ || inner->has_missed_;
   outputs.clear();
   for (auto& [tensor, slot] : inner->outputs_) outputs.push_back(std::move(tensor));
 }
 
 void Executor::execute(const NamedTensors& into) {
-  if (!fits_last_plan()) {
-    use_plan(engine_.plan_for(call_, call_.sizes));
-    plan_signature_ = call_.signature;
-  }
+  has_missed_ = false;
+  choose_plan();
   size_t most_sizes = 0;
-  for (int stalls = 0; !try_plan(plan_, into);) {
+  for (int stalls = 0; !try_plan(into);) {
     if (sizes_.size() <= most_sizes && ++stalls > kMostRestartsWithoutProgress) {
       fail("a size that depends on data keeps changing between attempts to run the model");
     }
@@ -92,6 +117,12 @@ void Executor::execute(const NamedTensors& into) {
     use_plan(engine_.plan_for(call_, sizes_));
   }
   download_outputs();
+}
+
+void Executor::choose_plan() {
+  const bool fits_last = plan_ && !plan_->is_probe && plan_->signature == call_.signature &&
+                         (is_bound(0, call_.sizes) || plan_->symbols->admit(call_.sizes));
+  if (!fits_last) use_plan(engine_.plan_for(call_, call_.sizes));
 }
 
 void Executor::use_plan(std::shared_ptr<const Plan> plan) {
@@ -117,46 +148,70 @@ void Executor::check_destinations(const NamedTensors& into) const {
   }
 }
 
-bool Executor::fits_last_plan() const {
-  if (!plan_ || plan_->is_probe || plan_signature_ != call_.signature) return false;
-  return is_bound(*plan_, 0, call_.sizes) || plan_->symbols->admit(call_.sizes);
+bool Executor::is_bound(size_t stage, const Shape& sizes) const {
+  return stage < stages_.size() && stages_[stage].binding->shared_plan() == plan_ &&
+         stages_[stage].binding->values() == sizes;
 }
 
-bool Executor::is_bound(const Plan& plan, size_t stage, const Shape& sizes) const {
-  return stage < bindings_.size() && &bindings_[stage]->plan() == &plan &&
-         bindings_[stage]->values() == sizes;
-}
-
-bool Executor::try_plan(const std::shared_ptr<const Plan>& plan, const NamedTensors& into) {
+bool Executor::try_plan(const NamedTensors& into) {
   const Device& device = engine_.device();
+  const Plan& plan = *plan_;
   sizes_ = call_.sizes;
-  outputs_.resize(plan->output_shapes.size());
-  buffers_.assign(plan->slots.size(), nullptr);
-  for (const int slot : plan->input_slots) {
-    buffers_[slot] = device.upload(call_.inputs[plan->slots[slot].index]);
+  outputs_.resize(plan.output_shapes.size());
+  buffers_.assign(plan.slots.size(), nullptr);
+  for (const int slot : plan.input_slots) {
+    buffers_[slot] = device.upload(call_.inputs[plan.slots[slot].index]);
   }
 
-  for (size_t stage = 0; stage < plan->stages.size(); ++stage) {
-    const Binding& binding = bind_stage(plan, stage);
+  for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
+    const Binding& binding = enter_stage(stage);
     reserve_arena(binding);
     make_fresh_tensors(binding, into);
     run_steps(binding);
     if (const auto& measured = binding.stage().measured) {
       const size_t checked = sizes_.size();
       const TensorType type{DType::I64, binding.sizes()(measured->layout.shape)};
-      Measure::read(device.download(resolve(binding.reference(*measured)), type), sizes_);
-      if (!plan->symbols->admit(sizes_, checked)) return false;
+      Measure::read(device.download(resolve(binding.measured()), type), sizes_);
+      if (!plan.symbols->admit(sizes_, checked)) return false;
     }
   }
-  bindings_.resize(plan->stages.size());
-  return !plan->is_probe;
+  stages_.resize(plan.stages.size());
+  return !plan.is_probe;
 }
 
-const Binding& Executor::bind_stage(const std::shared_ptr<const Plan>& plan, size_t stage) {
-  if (is_bound(*plan, stage, sizes_)) return *bindings_[stage];
-  bindings_.resize(stage);
-  return *bindings_.emplace_back(
-      engine_.binding_for(plan, stage > 0 ? bindings_.back().get() : nullptr, sizes_));
+Fitted Executor::bind_stage(size_t number) {
+  const Binding* sibling = number < stages_.size() ? stages_[number].binding.get() : nullptr;
+  has_missed_ = true;
+  engine_.count_binding();
+  return {std::make_shared<const Binding>(
+      plan_, sizes_, number > 0 ? stages_[number - 1].binding.get() : nullptr,
+      sibling && sibling->shared_plan() == plan_ ? sibling : nullptr)};
+}
+
+const Binding& Executor::enter_stage(size_t number) {
+  PlanCache& cache = engine_.cache();
+  bool is_first_use = false;
+  if (!is_bound(number, sizes_)) {
+    Fitted found = cache.find_stage(*plan_, sizes_);
+    is_first_use = !found.binding;
+    if (is_first_use) found = bind_stage(number);
+    stages_.resize(std::max(stages_.size(), number + 1));
+    stages_[number] = {std::move(found)};
+  }
+  HeldStage& stage = stages_[number];
+  if (!stage.hoisted) {
+    stage.hoisted = std::make_shared<const HoistedResults>(
+        run_hoisted_steps(*stage.binding, engine_.device(), buffers_));
+  }
+  for (const auto& [slot, buffer] : stage.hoisted->buffers) buffers_[slot] = buffer;
+  if (is_first_use) {
+    // Many shapes never come again, and their results would push out those of the others.
+    cache.keep({stage.binding});
+  } else if (const size_t removals = cache.removals(); stage.kept_at != removals) {
+    cache.keep(stage);
+    stage.kept_at = removals;
+  }
+  return *stage.binding;
 }
 
 void Executor::reserve_arena(const Binding& binding) {
@@ -203,7 +258,7 @@ void Executor::run_steps(const Binding& binding) {
     for (const Reference& operand : bound.operands) addresses_.push_back(resolve(operand));
     const auto start = observer_ ? Cancellation::Clock::now() : Cancellation::Clock::time_point();
     poll_cancellation();
-    launch(bound, addresses_);
+    run_step(*bound.step, *bound.launch, addresses_);
     if (!observer_) continue;
     engine_.device().finish();
     observer_(*bound.step,

@@ -18,11 +18,16 @@ class Executor final : Run {
   NamedTensors run(const NamedTensors& inputs, std::span<const std::string> outputs,
                    const NamedTensors& into);
 
+  /// Does ahead of time what a call with these inputs, which need no data, would find in the cache.
+  void prepare(const NamedTensors& inputs, std::span<const std::string> outputs);
+  /// Lets go of the arena, and of all else that is kept from call to call.
+  void release_memory();
+
   void set_seed(std::uint64_t seed);
   Cancellation& cancellation() { return cancellation_; }
   void observe(Observer observer) { observer_ = std::move(observer); }
   /// The stages of the last call that succeeded.
-  const std::vector<std::shared_ptr<const Binding>>& bindings() const { return bindings_; }
+  std::vector<std::shared_ptr<const Binding>> bindings() const;
 
  private:
   /// However a call ends, the caller's tensors are let go.
@@ -30,17 +35,24 @@ class Executor final : Run {
     void operator()(Executor* self) const;
   };
 
+  struct HeldStage : Fitted {
+    /// The cache's count of removals when it was last known to have all this.
+    std::optional<size_t> kept_at;
+  };
+
   void run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
                 std::span<const Tensor> inputs, std::vector<Tensor>& outputs) override;
   /// Runs `call_`, and leaves the results in `outputs_`.
   void execute(const NamedTensors& into);
+  void choose_plan();
   void use_plan(std::shared_ptr<const Plan> plan);
   void check_destinations(const NamedTensors& into) const;
-  bool fits_last_plan() const;
-  bool is_bound(const Plan& plan, size_t stage, const Shape& sizes) const;
+  bool is_bound(size_t stage, const Shape& sizes) const;
   /// Returns false, with `sizes_` at the first values that the plan's guards refuse, if it fails.
-  bool try_plan(const std::shared_ptr<const Plan>& plan, const NamedTensors& into);
-  const Binding& bind_stage(const std::shared_ptr<const Plan>& plan, size_t stage);
+  bool try_plan(const NamedTensors& into);
+  Fitted bind_stage(size_t number);
+  /// Fits a stage to `sizes_`, and puts its hoisted results among the buffers.
+  const Binding& enter_stage(size_t number);
   void reserve_arena(const Binding& binding);
   void make_fresh_tensors(const Binding& binding, const NamedTensors& into);
   void run_steps(const Binding& binding);
@@ -56,14 +68,14 @@ class Executor final : Run {
 
   // The last call's plan, which the next call most likely fits too.
   std::shared_ptr<const Plan> plan_;
-  Shape plan_signature_;
-  std::vector<std::shared_ptr<const Binding>> bindings_;
+  std::vector<HeldStage> stages_;
   std::unordered_map<const Source*, std::unique_ptr<Executor>> bodies_;  // Of its loops.
 
   // The call in progress. These are members so that their memory is reused.
   Call call_;
   Shape sizes_;
-  std::vector<Buffer> buffers_;                  // By slot, for inputs and fresh tensors.
+  bool has_missed_ = false;                      // Whether it has had to bind a stage.
+  std::vector<Buffer> buffers_;                  // By slot, for those outside the arena.
   std::vector<std::pair<Tensor, int>> outputs_;  // Each with its slot.
   std::vector<Address> addresses_;
 };

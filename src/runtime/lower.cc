@@ -6,8 +6,10 @@
 #include "core/graph_ops.h"
 #include "core/job.h"
 #include "core/order.h"
+#include "ops/concat.h"
 #include "ops/gather.h"
 #include "runtime/host_kernel.h"
+#include "runtime/places.h"
 #include "runtime/step_order.h"
 
 namespace infer {
@@ -38,11 +40,19 @@ Dim bytes_of(Value value) {
   return product(value.shape()) * static_cast<int64_t>(size_of(value.dtype()));
 }
 
+bool is_fixed(const Dims& dims) { return std::ranges::none_of(dims, &Dim::formula); }
+
+bool is_fixed(const Layout& layout) {
+  return is_fixed(layout.shape) && is_fixed(layout.strides) && !layout.offset.formula();
+}
+
 Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoisted; }
 
 class Lowering {
  public:
-  Lowering(const Device& device, Plan& plan) : device_(device), plan_(plan) {
+  Lowering(std::span<const Node* const> order, const Device& device, Plan& plan)
+      : device_(device), plan_(plan) {
+    find_places(order, places_);
     plan.stages.emplace_back();
   }
 
@@ -58,6 +68,8 @@ class Lowering {
       plan_.stages.emplace_back();
     } else if (node.op.is_view()) {
       add_view(node);
+    } else if (has_part_in_place(node)) {
+      add_join(node);
     } else {
       add_compute(node);
     }
@@ -79,6 +91,68 @@ class Lowering {
   }
 
   Operand whole(int slot) const { return {slot, Layout::row_major(plan_.slots[slot].shape)}; }
+
+  /// A new slot that lies in this place.
+  Operand add_part(const Place& place) {
+    const auto [home, is_new] = homes_.try_emplace(place.whole);
+    if (is_new) {
+      home->second = add_slot(Kind::Arena, place.whole.fact());
+      slot_stages_[home->second] = plan_.stages.size() - 1;
+    }
+    const int slot = add_slot(Kind::Part, {place.whole.dtype(), place.layout.shape});
+    plan_.slots[slot].within = Operand{home->second, place.layout};
+    return {slot, place.layout};
+  }
+
+  /// The slot that holds the value in this place, if one does.
+  std::optional<int> slot_in(const Place& place, Value value) const {
+    const auto home = homes_.find(place.whole);
+    for (const auto* known : {&operands_, &moved_}) {
+      const auto found = known->find(value);
+      if (found != known->end() && home != homes_.end() &&
+          plan_.home(found->second.slot) == home->second &&
+          Place{place.whole, found->second.layout} == place) {
+        return found->second.slot;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Copies the value to this place, unless it is there.
+  int put(Value value, const Place& place) {
+    if (const auto slot = slot_in(place, value)) return *slot;
+    const Operand part = add_part(place);
+    moved_.try_emplace(value, part);
+    return add_copy(value, part.slot);
+  }
+
+  bool has_part_in_place(const Node& node) const {
+    if (!node.op.as<Concat>() || !places_.contains(node.output())) return false;
+    const auto is_elsewhere = [&](const Place& place, Value part) { return !slot_in(place, part); };
+    return !std::ranges::equal(places_of_parts(node, places_.at(node.output())), node.inputs,
+                               is_elsewhere);
+  }
+
+  /// A Concat that copies only the inputs which could not be written into it.
+  void add_join(const Node& node) {
+    const Place& place = places_.at(node.output());
+    std::vector<int> parts;
+    for (const Place& part : places_of_parts(node, place)) {
+      parts.push_back(put(node.inputs[parts.size()], part));
+    }
+    const Operand& joined = operands_[node.output()] = add_part(place);
+    plan_.slots[joined.slot].parts = std::move(parts);
+  }
+
+  Operand add_result(Value result, const Kernel& kernel) {
+    const auto place = places_.find(result);
+    if (place == places_.end() || place->second.whole == result ||
+        result.node().outputs.size() > 1 ||
+        !(place->second.layout.is_contiguous() || kernel.writes(place->second.layout))) {
+      return whole(add_slot(kind_of(result.node()), result.fact()));
+    }
+    return add_part(place->second);
+  }
 
   Layout layout_of(Value value) const {
     return value.constant() ? Layout::of(value.constant()->view) : operands_.at(value).layout;
@@ -117,11 +191,23 @@ class Lowering {
               .kernel = device_.compile(Copy{}, {&value, 1}),
               .inputs = {source},
               .outputs = {slot},
-              .bytes_read = bytes_of(value)});
+              .bytes_read = bytes_of(value),
+              .is_fixed = true});
     return slot;
   }
 
+  bool has_fixed_operands(const Step& step) const {
+    const auto is_fixed_input = [](const Operand& input) { return is_fixed(input.layout); };
+    const auto is_fixed_output = [&](int number) {
+      const Slot& slot = plan_.slots[number];
+      return slot.within ? is_fixed(slot.within->layout) : is_fixed(slot.shape);
+    };
+    return std::ranges::all_of(step.inputs, is_fixed_input) &&
+           std::ranges::all_of(step.outputs, is_fixed_output);
+  }
+
   void add_step(Step step) {
+    step.is_fixed = step.is_fixed && has_fixed_operands(step);
     const auto is_empty = [&](int slot) { return product(plan_.slots[slot].shape) == 0; };
     Stage& stage = plan_.stages.back();
     for (const int slot : step.outputs) slot_stages_[slot] = plan_.stages.size() - 1;
@@ -148,7 +234,8 @@ class Lowering {
               .op = node.op.name(),
               .kernel = has_kernel ? device_.compile(node.op, node.inputs)
                                    : make_host_kernel(device_, node),
-              .flops = node.op.flops(node.inputs, node.outputs)};
+              .flops = node.op.flops(node.inputs, node.outputs),
+              .is_fixed = is_fixed(node.op.fields())};
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
       const Value input = node.inputs[index];
       const Layout layout = layout_of(input);
@@ -163,8 +250,8 @@ class Lowering {
     }
     if (node.op.as<Gather>()) step.bytes_read = bytes_of(node.output()) + bytes_of(node.inputs[1]);
     for (int index = 0; index < std::ssize(node.outputs); ++index) {
-      step.outputs.push_back(add_slot(kind_of(node), node.outputs[index]));
-      operands_[node.output(index)] = whole(step.outputs.back());
+      const Value result = node.output(index);
+      step.outputs.push_back((operands_[result] = add_result(result, *step.kernel)).slot);
     }
     add_step(std::move(step));
   }
@@ -173,7 +260,8 @@ class Lowering {
   void add_output(Value value, int index) {
     plan_.output_shapes.push_back(value.shape());
     if (!value.constant()) {
-      const auto& [number, layout] = operands_.at(value);
+      const Layout& layout = operands_.at(value).layout;
+      const int number = plan_.home(operands_.at(value).slot);
       Slot& slot = plan_.slots[number];
       const bool is_free = slot.kind == Kind::Arena || (slot.kind == Kind::Fresh && slot.index < 0);
       if (is_free && layout.is_contiguous() && product(slot.shape) == product(layout.shape) &&
@@ -190,14 +278,18 @@ class Lowering {
   Plan& plan_;
   std::unordered_map<Value, Operand, ValueHash> operands_;
   std::unordered_map<Value, Operand, ValueHash> copies_;
+  Places places_;
+  std::unordered_map<Value, int, ValueHash> homes_;      // The slot of each `Place::whole`.
+  std::unordered_map<Value, Operand, ValueHash> moved_;  // What `put` has copied.
   std::map<int, size_t> slot_stages_;
 };
 
 }  // namespace
 
 void lower(std::span<const Node* const> roots, const Device& device, Plan& plan) {
-  Lowering lowering(device, plan);
-  for (const Node* node : evaluation_order(roots)) {
+  const std::vector<const Node*> order = evaluation_order(roots);
+  Lowering lowering(order, device, plan);
+  for (const Node* node : order) {
     poll_cancellation();
     at_place([&] { return cat(node->op.name(), " ", quote(node->name)); },
              [&] { lowering.add(*node); });

@@ -9,14 +9,23 @@
 
 namespace infer {
 
+/// How a step sees a value. The layout's offset counts from the start of the slot's home.
+struct Operand {
+  static constexpr int kHeld = -1;  ///< In place of a slot: the kernel has its own form of it.
+
+  int slot = kHeld;
+  Layout layout;
+};
+
 /// A buffer that steps read or write. Views have none of their own.
 struct Slot {
   enum class Kind : std::uint8_t {
     Constant,  ///< On the device for as long as the plan lives.
-    Hoisted,   ///< Depends on sizes alone, so it is computed once for a binding, and lives there.
+    Hoisted,   ///< Depends on sizes alone, so one result serves all calls with the same sizes.
     Input,     ///< The caller's.
     Fresh,     ///< A new tensor on each call: an output, or elements that are not plain bytes.
     Arena,     ///< Part of the context's arena, from the step that writes it until it is flushed.
+    Part,      ///< Lies within another slot, its home, and so is never flushed itself.
   };
 
   Kind kind;
@@ -24,14 +33,9 @@ struct Slot {
   Dims shape;
   int index = -1;  ///< Of the model's input, or of the plan's output, if it is one.
   Buffer constant = {};
-};
-
-/// How a step sees a value.
-struct Operand {
-  static constexpr int kHeld = -1;  ///< In place of a slot: the kernel has its own form of it.
-
-  int slot = kHeld;
-  Layout layout;
+  std::optional<Operand> within = {};  ///< Where a part lies.
+  /// For the result of a Concat that no step computes: the slots that together fill it.
+  std::vector<int> parts = {};
 };
 
 struct Step {
@@ -43,11 +47,12 @@ struct Step {
   std::vector<int> flushes = {};  ///< The slots that no later step needs.
   Dim flops = 0;
   Dim bytes_read = 0;
+  bool is_fixed = false;  ///< Whether it needs no symbol, so that one launch serves all sizes.
 };
 
 /// The steps that can run with the symbols known so far.
 struct Stage {
-  std::vector<Step> hoisted;  ///< These run when the stage is bound, not on each call.
+  std::vector<Step> hoisted;  ///< These run for new sizes, not on each call.
   std::vector<Step> steps;
   std::vector<int> fresh_slots;
   /// The integers that become the next symbols. The last stage has none, except in a probe.
@@ -56,7 +61,11 @@ struct Stage {
 
 /// A graph as a device runs it, for all the sizes that its guards admit. It is immutable.
 struct Plan {
+  /// The slot that owns the memory of this one.
+  int home(int slot) const { return slots[slot].within ? slots[slot].within->slot : slot; }
+
   std::shared_ptr<const Source> source;
+  Shape signature;  ///< Of the calls that it serves.
   std::unique_ptr<Symbols> symbols;
   std::vector<Slot> slots;
   std::vector<Stage> stages;
@@ -65,6 +74,7 @@ struct Plan {
   /// Keeps the store from forgetting the weights whose forms the kernels hold.
   std::vector<std::shared_ptr<Weight>> weights;
   RewriteLog log;
+  size_t memory_bytes = 0;  ///< Roughly what keeping it costs.
   /// A probe computes no outputs. It runs only to learn sizes that could not be guessed.
   bool is_probe = false;
 };

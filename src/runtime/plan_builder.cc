@@ -48,13 +48,24 @@ std::vector<const Node*> probe_roots(const Graph& graph) {
   return roots;
 }
 
+/// An estimate, since kernels do not tell their sizes.
+size_t structure_bytes(const Plan& plan) {
+  constexpr size_t kTypicalPlan = 4096;
+  constexpr size_t kTypicalSlot = 1024;  // With its step and kernel.
+  constexpr size_t kTypicalSymbol = 4096;
+  constexpr size_t kTypicalLine = 128;
+  return kTypicalPlan + plan.slots.size() * kTypicalSlot + plan.symbols->count() * kTypicalSymbol +
+         (plan.log.patches.size() + plan.log.declined.size()) * kTypicalLine;
+}
+
 }  // namespace
 
-std::shared_ptr<const Plan> build_plan(const PlanRequest& request) {
+std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
   const auto& [weights, device, optimizes, call, sizes] = request;
   const Source& source = *call.source;
   auto plan = std::make_shared<Plan>();
   plan->source = call.source;
+  plan->signature = call.signature;
   plan->symbols = std::make_unique<Symbols>();
   Graph graph(*plan->symbols, weights);
   graph.occasion = {call.inputs, sizes};
@@ -71,6 +82,7 @@ std::shared_ptr<const Plan> build_plan(const PlanRequest& request) {
   }
   plan->log = optimizes ? optimize(graph, device) : legalize(graph, device);
   lower(plan->is_probe ? probe_roots(graph) : graph.roots(), device, *plan);
+  plan->memory_bytes = structure_bytes(*plan);
   return plan;
 }
 

@@ -16,6 +16,6 @@ struct PlanRequest {
 
 /// Builds, optimizes and lowers a graph for one call. If the build fails only because a size was
 /// guessed, the result is a probe.
-std::shared_ptr<const Plan> build_plan(const PlanRequest& request);
+std::shared_ptr<Plan> build_plan(const PlanRequest& request);
 
 }  // namespace infer

@@ -1,56 +1,142 @@
 #include "runtime/step_order.h"
 
+#include <algorithm>
+#include <unordered_map>
+
 #include "core/schedule.h"
 
 namespace infer {
 namespace {
 
 using StepList = std::vector<Step> Stage::*;
+using NodeRanks = std::unordered_map<std::string_view, int>;
 
-Task task_of(const Step& step, int stage) {
-  Task task{.writes = step.outputs, .stage = stage};
-  for (const Operand& input : step.inputs) {
-    if (input.slot != Operand::kHeld) task.reads.push_back(input.slot);
-  }
-  return task;
+NodeRanks node_ranks(const Source& source) {
+  NodeRanks ranks;
+  for (const std::string_view name : source.node_names()) ranks.try_emplace(name, ranks.size());
+  return ranks;
 }
 
-/// Orders one list of every stage. What is read from outside those lists is never flushed.
-void order_list(Plan& plan, StepList list, const std::vector<int>& read_elsewhere) {
-  Workload work;
-  for (const Slot& slot : plan.slots) {
-    work.buffers.push_back({Fact{slot.dtype, slot.shape}.typical_bytes(), slot.index >= 0});
-  }
-  for (const int slot : read_elsewhere) work.buffers[slot].is_kept = true;
-  std::vector<Step> steps;
-  for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
-    for (Step& step : std::exchange(plan.stages[stage].*list, {})) {
-      work.tasks.push_back(task_of(step, stage));
-      steps.push_back(std::move(step));
+void remove_repeats(std::vector<int>& numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+}
+
+/// One list of steps from every stage, as the scheduler sees it.
+class Tasks {
+ public:
+  Tasks(const Plan& plan, StepList list, const NodeRanks& ranks)
+      : plan_(plan), writers_(plan.slots.size(), kNone) {
+    describe_buffers(list);
+    std::vector<std::pair<const Step*, int>> by_slot(plan.slots.size());
+    for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
+      for (const Step& step : plan.stages[stage].*list) by_slot[step.outputs[0]] = {&step, stage};
+    }
+    // Slots are numbered in the order in which lowering met them, and in which they can be written.
+    for (int slot = 0; slot < std::ssize(by_slot); ++slot) {
+      if (const auto [step, stage] = by_slot[slot]; step) add_step(*step, stage, ranks);
+      if (!plan.slots[slot].parts.empty()) add_join(slot);
     }
   }
-  const std::vector<int> order = least_memory_order(work);
-  std::vector<std::vector<int>> flushes = flush_lists(work, order);
-  for (size_t at = 0; at < order.size(); ++at) {
-    steps[order[at]].flushes = std::move(flushes[at]);
-    (plan.stages[work.tasks[order[at]].stage].*list).push_back(std::move(steps[order[at]]));
+
+  const Workload& work() const { return work_; }
+
+  std::vector<OrderedStep> steps_in(const std::vector<int>& order) const {
+    std::vector<std::vector<int>> flushes = flush_lists(work_, order);
+    std::vector<OrderedStep> steps;
+    for (size_t at = 0; at < order.size(); ++at) {
+      if (steps_[order[at]]) steps.push_back({steps_[order[at]], std::move(flushes[at])});
+    }
+    return steps;
+  }
+
+ private:
+  static constexpr int kNone = -1;
+
+  void describe_buffers(StepList list) {
+    for (const Slot& slot : plan_.slots) {
+      // Other tensors exist for the whole of a stage, whatever the order.
+      const bool counts = slot.kind == Slot::Kind::Arena || slot.kind == Slot::Kind::Hoisted;
+      work_.buffers.push_back({counts ? Fact{slot.dtype, slot.shape}.typical_bytes() : 0});
+    }
+    const auto keep = [&](const Operand& operand) {
+      if (operand.slot != Operand::kHeld) work_.buffers[plan_.home(operand.slot)].is_kept = true;
+    };
+    for (const Stage& stage : plan_.stages) {
+      if (stage.measured) keep(*stage.measured);
+      if (list == &Stage::steps) continue;
+      for (const Step& step : stage.steps) std::ranges::for_each(step.inputs, keep);
+    }
+  }
+
+  void add_step(const Step& step, int stage, const NodeRanks& ranks) {
+    // A step that no node is named for, such as a copy of an input, comes when nothing else can.
+    const auto rank = ranks.find(step.name);
+    Task task{.stage = stage, .rank = rank == ranks.end() ? INT32_MAX : rank->second};
+    for (const auto& [slot, layout] : step.inputs) {
+      if (slot == Operand::kHeld || writers_[slot] == kNone) continue;
+      task.after.push_back(writers_[slot]);
+      task.buffers.push_back(plan_.home(slot));
+    }
+    for (const int slot : step.outputs) {
+      writers_[slot] = static_cast<int>(steps_.size());
+      task.buffers.push_back(plan_.home(slot));
+    }
+    add(std::move(task), &step);
+  }
+
+  /// A task with no step, which stands for all the parts of a Concat being complete.
+  void add_join(int slot) {
+    Task task;
+    for (const int part : plan_.slots[slot].parts) {
+      if (writers_[part] == kNone) continue;
+      task.after.push_back(writers_[part]);
+      task.stage = std::max(task.stage, work_.tasks[writers_[part]].stage);
+    }
+    if (task.after.empty()) return;
+    writers_[slot] = static_cast<int>(steps_.size());
+    add(std::move(task), nullptr);
+  }
+
+  void add(Task task, const Step* step) {
+    remove_repeats(task.buffers);
+    remove_repeats(task.after);
+    work_.tasks.push_back(std::move(task));
+    steps_.push_back(step);
+  }
+
+  const Plan& plan_;
+  Workload work_;
+  std::vector<const Step*> steps_;  // By task.
+  std::vector<int> writers_;        // The task of each slot.
+};
+
+void order_list(Plan& plan, StepList list, const NodeRanks& ranks) {
+  const Tasks tasks(plan, list, ranks);
+  std::vector<OrderedStep> order = tasks.steps_in(least_memory_order(tasks.work()));
+  auto next = order.begin();
+  for (Stage& stage : plan.stages) {
+    std::vector<Step>& steps = stage.*list;
+    std::vector<Step> ordered;
+    for (; ordered.size() < steps.size(); ++next) {
+      ordered.push_back(std::move(steps[next->step - steps.data()]));
+      ordered.back().flushes = std::move(next->flushes);
+    }
+    steps = std::move(ordered);
   }
 }
 
 }  // namespace
 
 void order_steps(Plan& plan) {
-  std::vector<int> read_elsewhere;
-  for (const Stage& stage : plan.stages) {
-    if (stage.measured) read_elsewhere.push_back(stage.measured->slot);
-  }
-  order_list(plan, &Stage::steps, read_elsewhere);
-  for (const Stage& stage : plan.stages) {
-    for (const Step& step : stage.steps) {
-      for (const int slot : task_of(step, 0).reads) read_elsewhere.push_back(slot);
-    }
-  }
-  order_list(plan, &Stage::hoisted, read_elsewhere);
+  const NodeRanks ranks = node_ranks(*plan.source);
+  order_list(plan, &Stage::steps, ranks);
+  order_list(plan, &Stage::hoisted, ranks);
+}
+
+std::vector<OrderedStep> steps_in_file_order(const Plan& plan) {
+  const Tasks tasks(plan, &Stage::steps, node_ranks(*plan.source));
+  return tasks.steps_in(order_by_rank(tasks.work()));
 }
 
 }  // namespace infer

@@ -34,7 +34,7 @@ Value activated(Value y) {
 std::string_view first_method(const Wiring& wiring, const Tensors& inputs) {
   Runner runner(wiring, inputs);
   runner.run(inputs);
-  return runner.first_stage().steps().at(0).launch.method;
+  return runner.first_stage().steps().at(0).launch->method;
 }
 
 TEST(Winograd, MatchesForEveryWindowOfStrideOne) {

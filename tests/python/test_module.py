@@ -196,3 +196,21 @@ def test_a_seed_repeats_random_draws() -> None:
     assert first != second
     context.set_seed(5)
     assert context.run({})["y"].tolist() == first
+
+
+@pytest.mark.parametrize("limit", [0, 1 << 20, None])
+def test_manages_the_cache(limit: int | None) -> None:
+    model = infer.Model(model_bytes(SQUARE), cache_limit=limit)
+    context = infer.Context(model)
+    model.prepare({"x": (2, 3)})
+    assert model.is_cached({"x": [2, 3]})
+    assert not model.is_cached({"x": [2, 3]}, ["y"])
+    for rows in (2, 4, 4):
+        context.run({"x": np.ones((rows, 3), np.float32)})
+    assert (model.statistics().cache_hits, model.statistics().cache_misses) == (2, 1)
+    assert model.evict({"x": (2, 3)})
+    assert not model.is_cached({"x": (2, 3)})
+    assert model.statistics().cache_bytes > 0
+    context.release_memory()
+    model.release_memory()
+    assert model.statistics().cache_bytes == 0

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <map>
 #include <random>
 
 #include "ops/concat.h"
@@ -18,36 +17,46 @@ namespace {
 
 using testing::ElementsAre;
 
-TEST(ArenaPlanner, NeverOverlapsLiveBlocks) {
+/// Returns the arena's size over the peak of live bytes.
+double expect_placed_apart(const std::vector<Block>& blocks) {
+  const std::vector<Block> placed = place_blocks(blocks);
+  for (size_t a = 0; a < placed.size(); ++a) {
+    EXPECT_GE(placed[a].offset, 0);
+    EXPECT_EQ(placed[a].offset % kBlockAlignment, 0);
+    EXPECT_THAT(blocks[a].offset, testing::AnyOf(Block::kUnplaced, placed[a].offset));
+    for (size_t b = a + 1; b < placed.size() && placed[b].first <= placed[a].last; ++b) {
+      EXPECT_TRUE(placed[a].end() <= placed[b].offset || placed[b].end() <= placed[a].offset);
+    }
+  }
+  return double(arena_size(placed)) / double(std::ranges::max(live_bytes(blocks)));
+}
+
+TEST(ArenaPlanner, NeverOverlapsLiveBlocksNorMovesThoseOfEarlierStages) {
   std::mt19937 random(1);
-  ArenaPlanner arena;
-  std::map<size_t, size_t> live;
-  for (int step = 0; step < 3000; ++step) {
-    if (!live.empty() && random() % 40 < live.size()) {
-      arena.release(live.extract(std::next(live.begin(), random() % live.size())).key());
-      continue;
+  for (const int longest_life : {2, 5, 40, 1500}) {
+    std::vector<Block> blocks{{1024, 0, 7, 4096}, {512, 0, 900, 256}};
+    for (int step = 0; step < 1500; ++step) {
+      blocks.push_back({int64_t(1 + random() % 30) * kBlockAlignment, step,
+                        step + static_cast<int>(random() % longest_life)});
     }
-    const size_t bytes = random() % 3000;
-    ASSERT_TRUE(live.emplace(arena.take(bytes), bytes).second);
-    size_t end = 0;
-    for (const auto& [start, size] : live) {
-      ASSERT_GE(start, end);
-      ASSERT_EQ(start % ArenaPlanner::kAlignment, 0);
-      end = start + size;
-    }
-    ASSERT_LE(end, arena.size());
+    EXPECT_LT(expect_placed_apart(blocks), 1.25) << longest_life;
   }
 }
 
-TEST(ArenaPlanner, TakesTheSmallestGapThatFits) {
-  ArenaPlanner arena;
-  std::vector<size_t> blocks;
-  for (const size_t bytes : {1024, 256, 512, 256}) blocks.push_back(arena.take(bytes));
-  arena.release(blocks[0]);
-  arena.release(blocks[2]);
-  EXPECT_EQ(arena.take(300), blocks[2]);
-  EXPECT_EQ(arena.take(1024), blocks[0]);
-  EXPECT_EQ(arena.size(), 2048);
+TEST(ArenaPlanner, LeavesNoGapBelowAGrowingChain) {
+  std::vector<Block> blocks;
+  for (int step = 0; step < 8; ++step) blocks.push_back({(step + 1) * 1024, step, step + 1});
+  EXPECT_EQ(expect_placed_apart(blocks), 1);
+}
+
+TEST(ArenaPlanner, ReusesTheGapsOfAWideFan) {
+  constexpr int kBranches = 50000;
+  std::vector<Block> blocks;
+  for (int step = 0; step < 2 * kBranches; ++step) {
+    const bool dies_midway = step < kBranches && step % 2 == 0;
+    blocks.push_back({256, step, dies_midway ? kBranches - 1 : 2 * kBranches});
+  }
+  EXPECT_EQ(arena_size(place_blocks(blocks)), 256 * kBranches * 3 / 2);
 }
 
 constexpr int64_t kBytes = 1 << 20;

@@ -7,6 +7,7 @@
 #include "core/graph_ops.h"
 #include "core/measure.h"
 #include "ops/attention.h"
+#include "ops/concat.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/iota.h"
@@ -60,13 +61,15 @@ class RemoteDevice final : public Device {
 
     std::string name() const override { return "remote copy"; }
     bool reads(int /*input*/, const Layout& /*layout*/) const override { return true; }
+    bool writes(const Layout& /*layout*/) const override { return true; }
     Launch bind(const BoundOperands& operands) const override {
-      return {[this, view = operands.inputs[0]](const Frame& frame) {
-        device.queue_.emplace_back([=, this, from = frame.inputs[0], to = frame.outputs[0]] {
-          const Tensor source = device.at(from, dtype, {}).view(view.shape, view.strides);
-          device.at(to, dtype, view.shape).assign(source);
-        });
-      }};
+      return {
+          [this, view = operands.inputs[0], strides = operands.result_strides](const Frame& frame) {
+            device.queue_.emplace_back([=, this, from = frame.inputs[0], to = frame.outputs[0]] {
+              const Tensor source = device.at(from, dtype, {}).view(view.shape, view.strides);
+              device.at(to, dtype, view.shape).view(view.shape, strides).assign(source);
+            });
+          }};
     }
 
     const RemoteDevice& device;
@@ -103,7 +106,8 @@ TEST(RemoteDevice, RunsPrimitivesCompositesViewsAndHoistedSteps) {
     const Value ramp = cast(iota(x[0].graph(), image.size(3)), DType::F32);
     const Value normal = wire(LayerNorm{3, 1e-5}, {image + ramp});
     const Value reversed = slice(normal, 2, normal.size(2) - 1, normal.size(2), -1);
-    return Values{wire(Attention{0.5}, {normal, reversed, image}), reversed, x[0]};
+    return Values{wire(Attention{0.5}, {normal, reversed, image}), reversed, x[0],
+                  concat({exp(image), normal}, 0), concat({exp(normal), image}, 1)};
   };
   expect_remote_matches_reference(network, {{random_floats({2, 3, 6, 7})},
                                             {random_floats({0, 3, 5, 4})},

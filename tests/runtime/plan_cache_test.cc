@@ -31,7 +31,7 @@ Value encoder(Inputs inputs) {
   return wire(LayerNorm{2, 1e-5}, {reshape(wire(Attention{0.1}, heads), x.shape()) + x});
 }
 
-class PlanCache : public testing::Test {
+class Plans : public testing::Test {
  protected:
   Engine::Statistics after(int64_t batch, int64_t length) {
     const Tensors inputs{random_floats({batch, length, 16})};
@@ -42,7 +42,7 @@ class PlanCache : public testing::Test {
   Runner runner_{encoder, {random_floats({1, 2, 16})}};
 };
 
-TEST_F(PlanCache, BuildsAndPacksNothingForANewLength) {
+TEST_F(Plans, BuildsAndPacksNothingForANewLength) {
   const auto first = after(2, 5);
   EXPECT_GE(first.weights_packed, 3);
   for (const int64_t length : {2, 3, 17, 64, 130}) {
@@ -52,14 +52,14 @@ TEST_F(PlanCache, BuildsAndPacksNothingForANewLength) {
   }
 }
 
-TEST_F(PlanCache, BindsEachShapeOnce) {
+TEST_F(Plans, BindsEachShapeOnce) {
   for (int round = 0; round < 3; ++round) {
     after(2, 5);
     EXPECT_EQ(after(2, 9).shapes_bound, 2);
   }
 }
 
-TEST_F(PlanCache, GivesSizesZeroAndOnePlansOfTheirOwnThatShareTheWeights) {
+TEST_F(Plans, GivesSizesZeroAndOnePlansOfTheirOwnThatShareTheWeights) {
   const auto first = after(2, 5);
   EXPECT_EQ(after(2, 1).plans_built, 2);
   EXPECT_EQ(after(1, 5).weights_packed, first.weights_packed);
@@ -69,7 +69,7 @@ TEST_F(PlanCache, GivesSizesZeroAndOnePlansOfTheirOwnThatShareTheWeights) {
   EXPECT_EQ(after(3, 6).plans_built, 5);
 }
 
-TEST_F(PlanCache, HoistsWhatDependsOnSizesAlone) {
+TEST_F(Plans, HoistsWhatDependsOnSizesAlone) {
   after(2, 5);
   EXPECT_THAT(runner_.plan().stages[0].hoisted, testing::Not(testing::IsEmpty()));
   EXPECT_THAT(runner_.kernels(), testing::Not(testing::Contains("reference")));
@@ -114,9 +114,10 @@ TEST(Guards, TieASizeOfTooManyTermsToItsValue) {
 
 TEST(PlanEviction, ForgetsThePlansAndWeightsThatWereUsedLeastRecently) {
   const auto sized = [](Inputs x) {
-    return matmul(x[0], weight(x[0], {ask_value(x[0].size(0)), 64}));
+    return matmul(x[0], weight(x[0], {ask_value(x[0].size(0)), 1024}));
   };
-  Runner runner(sized, {random_floats({2})});
+  constexpr size_t kLimit = 1 << 20;
+  Runner runner(sized, {random_floats({2})}, {.cache_limit = kLimit});
   const auto plans_after = [&](int64_t size) {
     const Tensors inputs{random_floats({size})};
     EXPECT_TRUE(are_close(runner.run(inputs), reference(sized, inputs)));
@@ -125,25 +126,28 @@ TEST(PlanEviction, ForgetsThePlansAndWeightsThatWereUsedLeastRecently) {
   for (int64_t size = 3; size < 43; ++size) {
     plans_after(2);
     plans_after(size);
+    EXPECT_LE(runner.engine().cache().bytes(), kLimit);
   }
   EXPECT_EQ(plans_after(2), 41);
   EXPECT_EQ(plans_after(3), 42);
-  EXPECT_LE(runner.engine().statistics().weights_packed, 33);
+  EXPECT_LE(runner.engine().statistics().weights_packed, 6);
+  EXPECT_LE(runner.engine().heap().bytes_in_use(), kLimit);
 }
 
-TEST(Cache, EvictsByCostButNeverTheNewest) {
-  Cache<int> cache(10);
-  const auto insert = [&](int key, size_t cost) {
-    return cache.insert({key}, std::make_shared<const int>(key), cost);
+TEST(Cache, EvictsByBytesButNeverTheSpared) {
+  Cache<int> cache(10, 1);
+  const auto insert = [&](int key, size_t bytes) {
+    return cache.insert({key}, std::make_shared<const int>(key), bytes).size();
   };
-  EXPECT_FALSE(insert(1, 5));
-  EXPECT_FALSE(insert(2, 5));
+  EXPECT_EQ(insert(1, 7), 0);
+  EXPECT_EQ(insert(1, 5), 0);
+  EXPECT_EQ(insert(2, 5), 0);
   EXPECT_EQ(*cache.find({1}), 1);
-  EXPECT_TRUE(insert(3, 1));
+  EXPECT_EQ(insert(3, 1), 1);
   EXPECT_EQ(cache.find({2}), nullptr);
-  EXPECT_EQ(*cache.find_if([](const Shape&, int) { return true; }), 3);
-  EXPECT_TRUE(insert(4, 1000));
-  EXPECT_EQ(cache.find({1}), nullptr);
+  EXPECT_EQ(cache.bytes(), 6);
+  EXPECT_EQ(*cache.find_if([](int) { return true; }), 3);
+  EXPECT_EQ(insert(4, 1000), 2);
   EXPECT_EQ(*cache.find({4}), 4);
 }
 

@@ -94,7 +94,8 @@ Runner::Runner(const Wiring& wiring, const Tensors& examples, RunnerOptions opti
     : engine_(std::make_unique<Engine>(
           options.device ? std::move(options.device) : open_device("cpu", options.threads), 0,
           options.optimize,
-          [&](WeightStore&) { return std::make_unique<WiredSource>(wiring, examples); })),
+          [&](WeightStore&) { return std::make_unique<WiredSource>(wiring, examples); },
+          options.cache_limit)),
       executor_(std::make_unique<Executor>(*engine_)) {}
 
 Runner::~Runner() = default;

@@ -47,6 +47,7 @@ struct RunnerOptions {
   bool optimize = true;
   int threads = 1;
   std::unique_ptr<Device> device = {};  ///< In place of the CPU.
+  size_t cache_limit = 0;
 };
 
 /// An engine and a context for one wiring, with every axis of every input left open.

@@ -13,6 +13,17 @@ namespace {
   unsupported(problems.size() == 1 ? "" : "the model cannot be run:\n  ", join(problems, "\n  "));
 }
 
+void list_nodes(const GraphDef& graph, std::vector<std::string_view>& names) {
+  for (const NodeDef& node : graph.nodes) {
+    for (const auto& [key, attribute] : node.attributes) {
+      if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
+        list_nodes(**body, names);
+      }
+    }
+    names.push_back(name_of(node));
+  }
+}
+
 class ModelSource final : public Source {
  public:
   explicit ModelSource(std::shared_ptr<const Program> program)
@@ -21,6 +32,11 @@ class ModelSource final : public Source {
   const std::vector<Port>& inputs() const override { return inputs_; }
   const std::vector<Port>& outputs() const override { return program_->document().graph.outputs; }
   const Metadata& metadata() const override { return program_->document().metadata; }
+  std::vector<std::string_view> node_names() const override {
+    std::vector<std::string_view> names;
+    list_nodes(program_->document().graph, names);
+    return names;
+  }
 
   Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const override {
     Scope scope(*program_, graph, program_->document().graph);

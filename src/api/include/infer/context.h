@@ -35,6 +35,9 @@ class Context {
   /// values whenever the seed is the same.
   void set_seed(std::uint64_t seed);
 
+  /// Frees the working memory, which otherwise keeps the size of the largest run so far.
+  void release_memory();
+
   /// Makes the run in progress, if any, throw. Any thread may call this.
   void cancel();
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,7 +15,13 @@
 
 namespace infer {
 
+/// Shapes by the names of inputs.
+using InputShapes = std::map<std::string, Shape>;
+
 struct ModelOptions {
+  /// As a `cache_limit`, this keeps every plan and shape until the caller removes it.
+  static constexpr std::size_t kUnbounded = std::numeric_limits<std::size_t>::max();
+
   /// Where the model runs: "cpu", or "auto" for the best device present.
   std::string device = "cpu";
   /// Zero means the least of the affinity mask, the cgroup quota and the physical cores.
@@ -26,6 +34,9 @@ struct ModelOptions {
   std::filesystem::path external_data_folder = {};
   /// These take the place of any other operator or function of their domain and name.
   std::vector<CustomOperator> custom_operators = {};
+  /// Bytes for the plans and for what is kept of each shape. The least recently used go first. Zero
+  /// means 64 MiB, or a quarter of the memory limit if that is less.
+  std::size_t cache_limit = 0;
 };
 
 struct ModelStatistics {
@@ -33,6 +44,9 @@ struct ModelStatistics {
   std::int64_t shapes_bound = 0;    ///< Times that a plan was fitted to new sizes.
   std::int64_t weights_packed = 0;  ///< Times that a weight was put into a kernel's layout.
   std::size_t bytes_in_use = 0;     ///< What counts against the memory limit now.
+  std::int64_t cache_hits = 0;      ///< Runs that found all their shapes in the cache.
+  std::int64_t cache_misses = 0;    ///< Other runs that succeeded.
+  std::size_t cache_bytes = 0;      ///< What counts against the cache's limit now.
 };
 
 /// A loaded model. It is immutable, copies share it, and any number of threads may use it at once.
@@ -50,6 +64,15 @@ class Model {
   /// The device in words, such as "cpu (AVX2, 8 threads)".
   std::string device() const;
   ModelStatistics statistics() const;
+
+  /// Does now the work that the first run on these shapes would do, as far as it needs no data.
+  /// Inputs whose shapes the model fixes may be left out. `outputs` is as in `RunOptions`.
+  void prepare(const InputShapes& shapes, const std::vector<std::string>& outputs = {}) const;
+  bool is_cached(const InputShapes& shapes, const std::vector<std::string>& outputs = {}) const;
+  /// Removes these shapes from the cache. Returns whether they were there.
+  bool evict(const InputShapes& shapes, const std::vector<std::string>& outputs = {}) const;
+  /// Empties the cache, and gives the system the memory that no context or tensor still uses.
+  void release_memory() const;
 
   /// Opaque to users.
   struct Impl;

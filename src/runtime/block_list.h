@@ -1,0 +1,47 @@
+#pragma once
+
+#include "runtime/arena_planner.h"
+#include "runtime/plan.h"
+
+namespace infer {
+
+int64_t slot_bytes(const Slot& slot, const Sizes& sizes);
+
+/// Works out which blocks of the arena some steps need, and for how long.
+class BlockList {
+ public:
+  static constexpr int kNone = -1;
+
+  /// A slot that outlasts the steps.
+  struct Survivor {
+    int slot;
+    int block;
+  };
+
+  BlockList(const Plan& plan, Sizes sizes, int step_count);
+
+  /// A slot that an earlier stage has placed. These come before any step.
+  void carry(int slot, const Block& placed);
+  /// Returns the block of the step's scratch memory, if it has any.
+  int add(const Step& step, const Launch& launch, std::span<const int> flushes);
+
+  const std::vector<Block>& blocks() const { return blocks_; }
+  /// None for a slot that is not in the arena, or that nothing writes because it is empty.
+  int block_of(int slot) const { return block_of_[slot]; }
+  std::vector<Survivor> survivors() const;
+
+ private:
+  int open(int slot, int64_t bytes);
+  std::optional<int> overwritten_slot(const Step& step, const Launch& launch,
+                                      std::span<const int> flushes) const;
+
+  const Plan& plan_;
+  Sizes sizes_;
+  int step_count_;
+  int now_ = 0;
+  std::vector<Block> blocks_;
+  std::vector<int> owners_;    // The latest slot of each block.
+  std::vector<int> block_of_;  // By slot.
+};
+
+}  // namespace infer
