@@ -13,13 +13,25 @@ add_layer(loaders PUBLIC infer_ops
 add_layer(optim PUBLIC infer_ops)
 add_layer(backends PUBLIC infer_optim PRIVATE hwy::hwy DNNL::dnnl)
 add_layer(runtime PUBLIC infer_backends)
-add_layer(api PUBLIC infer_core PRIVATE infer_loaders infer_runtime)
+add_layer(api PUBLIC infer_core PRIVATE infer_loaders infer_runtime nlohmann_json::nlohmann_json)
 target_include_directories(infer_core PUBLIC core/include)
 target_include_directories(infer_api PUBLIC api/include)
 # For `#pragma omp simd`, which needs no OpenMP library.
 target_compile_options(infer_core PRIVATE -fopenmp-simd)
 target_compile_features(infer_core PUBLIC cxx_std_20)
 add_library(infer::infer ALIAS infer_api)
+
+# The page of `to_html`, with its style and script, as one string in a header.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  api/page/page.css api/page/page.html api/page/page.js)
+file(READ api/page/page.css style)
+file(READ api/page/page.js script)
+file(READ api/page/page.html page)
+string(CONFIGURE "${page}" page @ONLY)
+file(CONFIGURE OUTPUT generated/page.h @ONLY
+  CONTENT "inline constexpr const char* kPage = R\"page(@page@)page\";")
+set_source_files_properties(api/html.cc PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(infer ${cli_sources})

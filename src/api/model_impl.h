@@ -9,6 +9,12 @@ struct Model::Impl : Engine {
   using Engine::Engine;
 };
 
+/// How the device does a step, for reports.
+inline std::string kernel_name(const BoundStep& bound) {
+  return bound.launch->method.empty() ? bound.step->kernel->name()
+                                      : std::string(bound.launch->method);
+}
+
 /// Keeps the promise that only `Error` is thrown, where the C++ library runs out of memory.
 template <class Work>
 auto translating_errors(const Work& work) {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "api/graph_report.h"
 #include "api/model_impl.h"
-#include "runtime/dot.h"
+#include "api/original_graph.h"
 #include "runtime/executor.h"
 
 namespace infer {
@@ -11,51 +12,100 @@ namespace {
 
 using Timings = std::unordered_map<const Step*, std::vector<double>>;
 
-int64_t bytes_of(const Slot& slot, const Sizes& sizes) {
-  return volume(sizes(slot.shape)) * static_cast<int64_t>(size_of(slot.dtype));
-}
-
-StepReport report_step(const BoundStep& bound, const Binding& binding,
-                       std::vector<double> seconds) {
-  const Step& step = *bound.step;
-  const Sizes sizes = binding.sizes();
-  const Slot& first = binding.plan().slots[step.outputs[0]];
-  StepReport report{.name = step.name,
-                    .op = std::string(step.op),
-                    .kernel = bound.launch->method.empty() ? step.kernel->name()
-                                                           : std::string(bound.launch->method),
-                    .result = cat(first.dtype, " ", sizes(first.shape)),
-                    .flops = sizes(step.flops),
-                    .bytes_read = sizes(step.bytes_read)};
-  for (const int slot : step.outputs) {
-    report.bytes_written += bytes_of(binding.plan().slots[slot], sizes);
-  }
+double median_ms(std::vector<double> seconds) {
   std::ranges::sort(seconds);
-  if (!seconds.empty()) report.milliseconds = 1e3 * seconds[seconds.size() / 2];
+  return seconds.empty() ? 0 : 1e3 * seconds[seconds.size() / 2];
+}
+
+/// Describes the steps of a call, with a tensor for each slot that they share.
+class CallReporter {
+ public:
+  explicit CallReporter(const Binding& last) : plan_(last.plan()), sizes_(last.sizes()) {}
+
+  void add(const BoundStep& bound, double milliseconds) {
+    const Step& step = *bound.step;
+    StepReport report{.name = step.name,
+                      .op = std::string(step.op),
+                      .kernel = kernel_name(bound),
+                      .flops = sizes_(step.flops),
+                      .bytes_read = sizes_(step.bytes_read),
+                      .milliseconds = milliseconds};
+    for (const int slot : step.outputs) {
+      report.outputs.push_back(tensor_of(slot));
+      report.bytes_written += bytes_of(slot);
+    }
+    const Reference& result = bound.operands[step.inputs.size()];
+    for (size_t index = 0; index < step.inputs.size(); ++index) {
+      const int slot = step.inputs[index].slot;
+      if (slot == Operand::kHeld) continue;
+      add_written_parts(slot, report.inputs);
+      const auto& [base, address] = bound.operands[index];
+      if (base == Reference::kArena && base == result.base &&
+          address.offset == result.address.offset && bytes_of(slot) > 0 &&
+          plan_.home(step.outputs[0]) == step.outputs[0]) {
+        builder_.share_memory(report.outputs[0], tensor_of(slot));
+      }
+    }
+    builder_.add_step(std::move(report));
+  }
+
+  int64_t bytes_of(int slot) const { return slot_bytes(plan_.slots[slot], sizes_); }
+
+  GraphReport finish() && { return std::move(builder_).finish(); }
+
+ private:
+  /// To read a concatenation that no step computes is to read its parts.
+  void add_written_parts(int whole, std::vector<int>& tensors) {
+    for (std::vector<int> pending{whole}; !pending.empty();) {
+      const int number = pending.back();
+      pending.pop_back();
+      const Slot& slot = plan_.slots[number];
+      const bool varies = slot.kind != Slot::Kind::Constant && slot.kind != Slot::Kind::Hoisted;
+      pending.insert(pending.end(), slot.parts.rbegin(), slot.parts.rend());
+      if (varies && slot.parts.empty() && bytes_of(number) > 0)
+        tensors.push_back(tensor_of(number));
+    }
+  }
+
+  int tensor_of(int number) {
+    if (tensors_.contains(number)) return tensors_.at(number);
+    const Slot& slot = plan_.slots[number];
+    const int tensor = builder_.add_tensor({slot.dtype, sizes_(slot.shape)});
+    if (slot.within) builder_.share_memory(tensor, tensor_of(slot.within->slot));
+    const int port = plan_.slots[plan_.home(number)].index;
+    if (slot.kind == Slot::Kind::Input) {
+      builder_.name_input(tensor, plan_.source->inputs()[port].name);
+    } else if (port >= 0) {
+      builder_.name_output(tensor, plan_.source->outputs()[port].name);
+    }
+    return tensors_[number] = tensor;
+  }
+
+  const Plan& plan_;
+  Sizes sizes_;
+  GraphReportBuilder builder_;
+  std::unordered_map<int, int> tensors_;  // By slot.
+};
+
+GraphReport report_last_call(const Executor& executor, Timings timings) {
+  const Binding& last = *executor.bindings().back();
+  CallReporter reporter(last);
+  auto peak = static_cast<int64_t>(last.arena_bytes());
+  for (const auto& binding : executor.bindings()) {
+    for (const int slot : binding->stage().fresh_slots) peak += reporter.bytes_of(slot);
+    for (const BoundStep& bound : binding->steps()) {
+      reporter.add(bound, median_ms(std::move(timings[bound.step])));
+    }
+  }
+  GraphReport report = std::move(reporter).finish();
+  report.peak_activation_bytes = peak;
   return report;
 }
 
-PlanReport report_last_call(const Executor& executor, const Source& source, Timings timings) {
-  const Binding& last = *executor.bindings().back();
-  const Plan& plan = last.plan();
-  PlanReport report{.peak_activation_bytes = static_cast<int64_t>(last.arena_bytes()),
-                    .guards = plan.symbols->describe_guards(),
-                    .patches = plan.log.patches,
-                    .declined = {plan.log.declined.begin(), plan.log.declined.end()},
-                    .dot = to_dot(plan, source, last.sizes())};
-  for (const auto& binding : executor.bindings()) {
-    for (const int slot : binding->stage().fresh_slots) {
-      report.peak_activation_bytes += bytes_of(plan.slots[slot], last.sizes());
-    }
-    for (const BoundStep& bound : binding->steps()) {
-      const StepReport& added =
-          report.steps.emplace_back(report_step(bound, *binding, std::move(timings[bound.step])));
-      report.flops += added.flops;
-      report.bytes_read += added.bytes_read;
-      report.bytes_written += added.bytes_written;
-    }
-  }
-  return report;
+GraphReport report_original(Engine& engine, const NamedTensors& inputs, const Shape& sizes) {
+  const Job job(engine.heap());
+  const auto lock = engine.lock_weights();
+  return OriginalGraph(engine, inputs, sizes).report();
 }
 
 PlanReport run_and_report(const Model& model, const NamedTensors& inputs,
@@ -75,7 +125,15 @@ PlanReport run_and_report(const Model& model, const NamedTensors& inputs,
         executor.run(inputs, {}, {});
       }
     }
-    return report_last_call(executor, model.impl()->source(), std::move(timings));
+    const Binding& last = *executor.bindings().back();
+    const Plan& plan = last.plan();
+    return PlanReport{report_last_call(executor, std::move(timings)),
+                      model.metadata().name,
+                      model.device(),
+                      report_original(*model.impl(), inputs, last.values()),
+                      plan.symbols->describe_guards(),
+                      plan.log.patches,
+                      {plan.log.declined.begin(), plan.log.declined.end()}};
   });
 }
 

@@ -43,10 +43,14 @@ struct BenchResult {
 
 struct InspectResult {
   ModelReport model;
-  std::string device;
   Inputs inputs;
   std::optional<PlanReport> plan;
   bool why = false;
+};
+
+struct CompareResult {
+  Inputs inputs;
+  CompareReport report;
 };
 
 struct CheckResult {
@@ -56,6 +60,7 @@ struct CheckResult {
 RunResult run_command(const Options& options);
 BenchResult bench_command(const Options& options);
 InspectResult inspect_command(const Options& options);
+CompareResult compare_command(const Options& options);
 
 inline Context make_context(const Model& model, const Options& options) {
   Context context(model);

@@ -8,6 +8,8 @@
 namespace infer::cli {
 namespace {
 
+constexpr double kSecondsToProfile = 0.5;
+
 void write_text(const std::filesystem::path& path, const std::string& text) {
   std::ofstream file(path);
   file << text;
@@ -17,24 +19,29 @@ void write_text(const std::filesystem::path& path, const std::string& text) {
   throw Error("cannot write " + quote(path.native()) + ": " + reason);
 }
 
+bool wants_plan(const Options& options) {
+  return options.optimized || options.why || !options.dot.empty() || !options.html.empty() ||
+         !options.from.empty() || !options.to.empty() || !options.inputs.empty();
+}
+
 }  // namespace
 
 InspectResult inspect_command(const Options& options) {
   InspectResult result{.model = check(options.model, options.model_options), .why = options.why};
-  if (!options.optimized && !options.why && options.dot.empty() && options.inputs.empty()) {
-    return result;
-  }
+  if (!wants_plan(options)) return result;
   const Model model = Model::load(options.model, options.model_options);
-  result.device = model.device();
   result.inputs = gather_inputs(options.inputs, model.inputs()).front();
-  result.plan = owning_up_to(result.inputs, [&] {
+  const PlanReport whole = owning_up_to(result.inputs, [&] {
     // Inspecting runs the model with no deadline, so first see that it ends in time.
     if (options.run_options.timeout) {
       Context(model).run(result.inputs.tensors, options.run_options);
     }
-    return inspect(model, result.inputs.tensors);
+    return options.html.empty() ? inspect(model, result.inputs.tensors)
+                                : profile(model, result.inputs.tensors, kSecondsToProfile);
   });
-  if (!options.dot.empty()) write_text(options.dot, result.plan->dot);
+  const PlanReport& plan = result.plan.emplace(part_between(whole, options.from, options.to));
+  if (!options.dot.empty()) write_text(options.dot, to_dot(plan));
+  if (!options.html.empty()) write_text(options.html, to_html(plan));
   return result;
 }
 

@@ -11,6 +11,11 @@
 namespace infer::cli {
 namespace {
 
+ExitStatus status_of(const std::vector<Comparison>& comparisons) {
+  return std::ranges::all_of(comparisons, &Comparison::matches) ? ExitStatus::Success
+                                                                : ExitStatus::OutputsDiffer;
+}
+
 ExitStatus execute(const Options& options) {
   const auto print = [&](const auto& result) {
     options.json ? print_json(result) : print_text(result);
@@ -24,12 +29,15 @@ ExitStatus execute(const Options& options) {
       print(result);
       return result.problems.empty() ? ExitStatus::Success : ExitStatus::Failure;
     }
+    case Command::Compare: {
+      const CompareResult result = compare_command(options);
+      print(result);
+      return status_of(result.report.outputs);
+    }
     case Command::Run:
       const RunResult result = run_command(options);
       print(result);
-      if (!std::ranges::all_of(result.comparisons, &Comparison::matches)) {
-        return ExitStatus::OutputsDiffer;
-      }
+      return status_of(result.comparisons);
   }
   return ExitStatus::Success;
 }

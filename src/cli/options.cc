@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <utility>
 
 #include "words.h"
@@ -94,6 +95,16 @@ void add_save_option(CLI::App& command, Options& options) {
       ->type_name("FILE.npz");
 }
 
+std::array<CLI::Option*, 2> add_tolerances(CLI::App& command, Options& options) {
+  const auto add = [&](const std::string& name, double& value, const std::string& help) {
+    return command.add_option(name, value, help)
+        ->capture_default_str()
+        ->check(CLI::NonNegativeNumber.description(""));
+  };
+  return {add("--rtol", options.tolerance.relative, "Relative tolerance"),
+          add("--atol", options.tolerance.absolute, "Absolute tolerance")};
+}
+
 void add_run_options(CLI::App& run, Options& options) {
   repeatable(run.add_option("--output", options.run_options.outputs, "Compute only this output"),
              "NAME");
@@ -101,14 +112,7 @@ void add_run_options(CLI::App& run, Options& options) {
   CLI::Option* expect =
       run.add_option("--expect", options.expect, "Exit with status 3 if the outputs differ")
           ->type_name("DIR|FILE");
-  const auto add_tolerance = [&](const std::string& name, double& value, const std::string& help) {
-    run.add_option(name, value, help)
-        ->capture_default_str()
-        ->needs(expect)
-        ->check(CLI::NonNegativeNumber.description(""));
-  };
-  add_tolerance("--rtol", options.tolerance.relative, "Relative tolerance");
-  add_tolerance("--atol", options.tolerance.absolute, "Absolute tolerance");
+  for (CLI::Option* tolerance : add_tolerances(run, options)) tolerance->needs(expect);
 }
 
 void add_bench_options(CLI::App& bench, Options& options) {
@@ -125,6 +129,13 @@ void add_inspect_options(CLI::App& inspect, Options& options) {
   inspect.add_flag("--why", options.why, "Also show the rewrites made, and why others were not");
   inspect.add_option("--dot", options.dot, "Write the optimized graph for Graphviz")
       ->type_name("FILE");
+  inspect
+      .add_option("--html", options.html, "Time the steps, and write a page that shows the plan")
+      ->type_name("FILE");
+  repeatable(inspect.add_option("--from", options.from, "Show only what follows this tensor"),
+             "TENSOR");
+  repeatable(inspect.add_option("--to", options.to, "Show only what leads to this tensor"),
+             "TENSOR");
 }
 
 }  // namespace
@@ -152,6 +163,9 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
   add_command(Command::Run, "run", "Run a model once and show its outputs", add_run_options);
   add_command(Command::Bench, "bench", "Measure a model's speed and memory", add_bench_options);
   add_command(Command::Inspect, "inspect", "Describe a model, or its plan", add_inspect_options);
+  add_command(Command::Compare, "compare",
+              "Find where a model differs from the reference evaluator",
+              [](CLI::App& command, Options& chosen) { add_tolerances(command, chosen); });
   add_command(Command::Check, "check", "List all that stops a model from running",
               [](CLI::App&, Options&) {});
 
@@ -159,7 +173,7 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
     app.parse(argc, argv);
     // Checked last, so that a misspelled command is reported by name.
     if (app.get_subcommands().empty()) {
-      throw CLI::RequiredError("A command (run, bench, inspect or check)");
+      throw CLI::RequiredError("A command (run, bench, inspect, compare or check)");
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Success : ExitStatus::Usage;

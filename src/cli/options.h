@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "infer/compare.h"
 #include "infer/context.h"
 #include "infer/model.h"
 
@@ -14,7 +15,7 @@ namespace infer::cli {
 
 enum class ExitStatus : std::uint8_t { Success = 0, Failure = 1, Usage = 2, OutputsDiffer = 3 };
 
-enum class Command : std::uint8_t { Run, Bench, Inspect, Check };
+enum class Command : std::uint8_t { Run, Bench, Inspect, Compare, Check };
 
 struct InputOptions {
   std::vector<std::string> files;  ///< Each is FILE or NAME=FILE.
@@ -25,12 +26,6 @@ struct InputOptions {
   bool empty() const {
     return files.empty() && data_sets.empty() && dims.empty() && shapes.empty();
   }
-};
-
-/// A float is close to the one expected if they differ by at most absolute + relative * |expected|.
-struct Tolerance {
-  double relative = 1e-3;
-  double absolute = 1e-5;
 };
 
 /// What the command line asks for.
@@ -53,6 +48,9 @@ struct Options {
   bool optimized = false;
   bool why = false;
   std::filesystem::path dot;
+  std::filesystem::path html;
+  std::vector<std::string> from;
+  std::vector<std::string> to;
 };
 
 /// Returns a status instead if it has dealt with the arguments: by giving help, or an error.

@@ -84,7 +84,17 @@ Json describe_step(const StepReport& step) {
           {"result", step.result},
           {"flops", step.flops},
           {"bytes_read", step.bytes_read},
-          {"bytes_written", step.bytes_written}};
+          {"bytes_written", step.bytes_written},
+          {"live_bytes", step.live_bytes}};
+}
+
+Json describe_totals(const GraphReport& graph) {
+  return {{"step_count", graph.steps.size()},
+          {"step_counts", graph.operator_counts},
+          {"flops", graph.flops},
+          {"bytes_read", graph.bytes_read},
+          {"bytes_written", graph.bytes_written},
+          {"peak_activation_bytes", graph.peak_activation_bytes}};
 }
 
 Json describe_timed_step(const StepReport& step) {
@@ -148,6 +158,18 @@ void print_json(const BenchResult& result) {
 
 void print_json(const CheckResult& result) { print({{"problems", result.problems}}); }
 
+void print_json(const CompareResult& result) {
+  Json json = describe_inputs(result.inputs);
+  json["comparisons"] = array_of(result.report.outputs, describe_comparison);
+  if (const auto& found = result.report.divergence) {
+    json["divergence"] = {{"tensor", describe_comparison(found->tensor)},
+                          {"node", found->node},
+                          {"patch", found->patch},
+                          {"kernel", found->kernel}};
+  }
+  print(json);
+}
+
 void print_json(const InspectResult& result) {
   const Metadata& metadata = result.model.metadata;
   Json json = {{"name", metadata.name},
@@ -164,14 +186,12 @@ void print_json(const InspectResult& result) {
                {"operator_counts", metadata.operator_counts},
                {"problems", result.model.problems}};
   if (const auto& plan = result.plan) {
-    json.update({{"device", result.device},
+    json.update({{"device", plan->device},
                  {"planned_for", describe_inputs(result.inputs)},
                  {"steps", array_of(plan->steps, describe_step)},
-                 {"flops", plan->flops},
-                 {"bytes_read", plan->bytes_read},
-                 {"bytes_written", plan->bytes_written},
-                 {"peak_activation_bytes", plan->peak_activation_bytes},
+                 {"original", describe_totals(plan->original)},
                  {"guards", plan->guards}});
+    json.update(describe_totals(*plan));
     if (result.why) json.update({{"patches", plan->patches}, {"declined", plan->declined}});
   }
   print(json);

@@ -76,7 +76,7 @@ void print_comparison(const Comparison& comparison) {
   if (comparison.matches()) {
     line("{} matches (largest error {:.3g})", quote(comparison.name), comparison.max_error);
   } else {
-    line("{} differs: {}", quote(comparison.name), comparison.difference);
+    line("{} differs: {}", quote(comparison.name), printable(comparison.difference));
   }
 }
 
@@ -180,6 +180,28 @@ void print_list(std::string_view heading, const std::vector<std::string>& items)
   for (const std::string& item : items) line("  {}", printable(item));
 }
 
+void print_before_and_after(const GraphReport& before, const GraphReport& after) {
+  Table table("lrr");
+  table.add({"", "as written", "optimized"});
+  const auto add_total = [&](const char* title, std::int64_t GraphReport::* total,
+                             const char* unit) {
+    table.add({title, with_unit(before.*total, unit), with_unit(after.*total, unit)});
+  };
+  add_total("work", &GraphReport::flops, "FLOP");
+  add_total("read", &GraphReport::bytes_read, "B");
+  add_total("written", &GraphReport::bytes_written, "B");
+  add_total("peak activations", &GraphReport::peak_activation_bytes, "B");
+  table.add({"steps", std::to_string(before.steps.size()), std::to_string(after.steps.size())});
+
+  std::map<std::string, std::pair<std::int64_t, std::int64_t>> counts;
+  for (const auto& [op, count] : before.operator_counts) counts[op].first = count;
+  for (const auto& [op, count] : after.operator_counts) counts[op].second = count;
+  const auto text = [](std::int64_t count) { return count == 0 ? "-" : std::to_string(count); };
+  for (const auto& [op, both] : counts) table.add({"  " + op, text(both.first), text(both.second)});
+  line("");
+  table.print();
+}
+
 void print_plan(const PlanReport& plan) {
   Table table("lllrrrl");
   table.add({"op", "kernel", "result", "work", "read", "written", "name"});
@@ -188,9 +210,7 @@ void print_plan(const PlanReport& plan) {
                with_unit(step.bytes_read, "B"), with_unit(step.bytes_written, "B"), step.name});
   }
   table.print();
-  line("\n{} steps, {}, {} read, {} written, {} of activations at the peak", plan.steps.size(),
-       with_unit(plan.flops, "FLOP"), with_unit(plan.bytes_read, "B"),
-       with_unit(plan.bytes_written, "B"), with_unit(plan.peak_activation_bytes, "B"));
+  print_before_and_after(plan.original, plan);
   if (!plan.guards.empty()) print_list("the plan serves other inputs while", plan.guards);
 }
 
@@ -230,6 +250,21 @@ void print_text(const CheckResult& result) {
   for (const std::string& problem : result.problems) line("  {}", printable(problem));
 }
 
+void print_text(const CompareResult& result) {
+  print_notes(result.inputs);
+  std::ranges::for_each(result.report.outputs, print_comparison);
+  const std::optional<Divergence>& found = result.report.divergence;
+  if (!found) return;
+  line("\nthe first tensor to differ comes from the node {}:", quote(found->node));
+  print_comparison(found->tensor);
+  if (!found->patch.empty()) {
+    line("the patch to blame: {}", printable(found->patch));
+  } else if (!found->kernel.empty()) {
+    line("no patch is to blame, but the kernel {} or the rounding that leads up to it",
+         quote(found->kernel));
+  }
+}
+
 void print_text(const InspectResult& result) {
   print_notes(result.inputs);
   print_metadata(result.model.metadata);
@@ -238,7 +273,7 @@ void print_text(const InspectResult& result) {
   print_operator_counts(result.model.metadata);
   if (!result.model.problems.empty()) print_list("the model cannot be run", result.model.problems);
   if (!result.plan) return;
-  line("\nplan for {} on {}:", printable(label_of(result.inputs)), result.device);
+  line("\nplan for {} on {}:", printable(label_of(result.inputs)), result.plan->device);
   print_plan(*result.plan);
   if (!result.why) return;
   print_list("rewrites made", result.plan->patches);

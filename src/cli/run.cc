@@ -17,7 +17,7 @@ RunResult run_command(const Options& options) {
   // Comparing comes before saving, in case both name one file.
   if (!options.expect.empty()) {
     const NamedTensors expected = read_expected(options.expect, model.outputs());
-    result.comparisons = compare(outputs, expected, options.tolerance);
+    result.comparisons = compare_outputs(outputs, expected, options.tolerance);
   }
   if (!options.save_outputs.empty()) write_tensors(options.save_outputs, outputs);
   return result;

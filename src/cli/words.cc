@@ -62,13 +62,6 @@ std::vector<std::string> names_of(const std::vector<Port>& ports) {
   return names;
 }
 
-std::string type_of(const Tensor& tensor) {
-  if (tensor.dtype() == DType::None) return "none";
-  if (tensor.dtype() == DType::Sequence) return std::format("sequence of {}", tensor.size());
-  if (tensor.dtype() == DType::Map) return std::format("map of {}", tensor.map_keys().size());
-  return std::format("{} {}", name_of(tensor.dtype()), to_string(tensor.shape()));
-}
-
 std::string with_unit(std::int64_t amount, std::string_view unit) {
   auto scaled = static_cast<double>(amount);
   std::string prefix;

@@ -24,8 +24,6 @@ std::string quote(std::string_view name);
 std::string list(const std::vector<std::string>& names);
 std::vector<std::string> names_of(const std::vector<Port>& ports);
 
-/// Such as "float32 1x10".
-std::string type_of(const Tensor& tensor);
 /// A quantity with a decimal prefix, such as "46.7 MB".
 std::string with_unit(std::int64_t amount, std::string_view unit);
 

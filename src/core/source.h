@@ -1,9 +1,18 @@
 #pragma once
 
+#include <numeric>
+
 #include "core/graph.h"
 #include "infer/signature.h"
 
 namespace infer {
+
+struct NamedValue {
+  std::string name;
+  Value value;
+};
+
+using NamedValues = std::vector<NamedValue>;
 
 /// Something that can be built into a graph once its inputs have facts, such as an ONNX model.
 /// Building twice with the same answers to the same questions must give the same graph.
@@ -19,6 +28,17 @@ class Source {
 
   /// Wires the outputs whose numbers are in `wanted`. A null input takes its default.
   virtual Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const = 0;
+  /// Wires all the outputs, and appends what it calls the values that it computes, in their order.
+  virtual Values build_named(Graph& graph, Inputs inputs, NamedValues& /*names*/) const {
+    return build(graph, inputs, all_outputs());
+  }
+
+ protected:
+  std::vector<int> all_outputs() const {
+    std::vector<int> numbers(outputs().size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+  }
 };
 
 }  // namespace infer

@@ -4,51 +4,25 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <unordered_map>
-
 #include "bindings.h"
 #include "infer/error.h"
-#include "values.h"
+#include "named_values.h"
 
 namespace infer::python {
 namespace {
 
 using nb::literals::operator""_a;
 
-/// Converts each value of a dict. What goes wrong is reported under the value's name.
-template <class Convert>
-NamedTensors convert_all(const nb::dict& objects, const char* kind, const Convert& convert) {
-  std::vector<NamedTensors::Entry> tensors;
-  tensors.reserve(objects.size());
-  for (const auto [key, object] : objects) {
-    auto& [name, tensor] = tensors.emplace_back(bytes_from(key), Tensor());
-    const auto place = [&] { return std::string(kind) + " \"" + name + "\": "; };
-    try {
-      tensor = convert(name, object);
-    } catch (const Error& error) {
-      throw Error(place() + error.what(), error.kind());
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_Exception)) throw;
-      throw Error(place() + bytes_from(nb::str(error.value())));
-    }
-  }
-  return NamedTensors(std::move(tensors));
-}
-
 class PythonContext {
  public:
-  PythonContext(const Model& model, std::optional<std::uint64_t> seed) : context_(model) {
-    for (const Port& port : model.inputs()) ports_.emplace(port.name, &port);
+  PythonContext(const Model& model, std::optional<std::uint64_t> seed)
+      : context_(model), to_inputs_(model) {
     if (seed) context_.set_seed(*seed);
   }
 
   nb::dict run(const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
                const std::optional<nb::dict>& into, std::optional<double> timeout) {
-    const NamedTensors tensors =
-        convert_all(inputs, "input", [&](const std::string& name, nb::handle object) {
-          const auto port = ports_.find(name);
-          return to_tensor(object, port == ports_.end() ? nullptr : port->second);
-        });
+    const NamedTensors tensors = to_inputs_(inputs);
     RunOptions options;
     if (outputs) options.outputs = *std::move(outputs);
     if (into) {
@@ -91,7 +65,7 @@ class PythonContext {
   }
 
   Context context_;  // It keeps the model, and so the ports, alive.
-  std::unordered_map<std::string_view, const Port*> ports_;
+  InputConverter to_inputs_;
   bool is_running_ = false;  // The GIL guards it.
 };
 

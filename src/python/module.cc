@@ -42,6 +42,7 @@ void bind_all(nb::module_& module) {
   bind_custom_operator(module);
   bind_model(module);
   bind_context(module);
+  bind_reports(module);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/job.h"
-#include "runtime/plan_builder.h"
+#include "optim/optimize.h"
 
 namespace infer {
 namespace {
@@ -38,9 +38,28 @@ Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimiz
     : heap_(Heap::create(memory_limit)),
       device_(std::move(device)),
       optimize_(optimize),
+      rewriter_([this](Graph& graph) {
+        return optimize_ ? infer::optimize(graph, *device_) : legalize(graph, *device_);
+      }),
       source_(load_into(*heap_, weights_, load)),
       checker_(*source_),
       cache_(cache_limit ? cache_limit : default_cache_limit(memory_limit)) {}
+
+Engine::Engine(const Engine& model, std::shared_ptr<const Source> source,
+               std::shared_ptr<const Device> device, Rewriter rewriter)
+    : heap_(model.heap_),
+      device_(std::move(device)),
+      optimize_(model.optimize_),
+      rewriter_(std::move(rewriter)),
+      source_(std::move(source)),
+      checker_(*source_),
+      cache_(default_cache_limit(0)) {}
+
+std::unique_lock<std::timed_mutex> Engine::lock_weights() {
+  std::unique_lock lock(build_mutex_, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
+  return lock;
+}
 
 Engine::Statistics Engine::statistics() {
   const std::scoped_lock lock(build_mutex_);
@@ -50,12 +69,11 @@ Engine::Statistics Engine::statistics() {
 std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& sizes) {
   if (auto plan = cache_.find_plan(call, sizes)) return plan;
 
-  std::unique_lock lock(build_mutex_, std::defer_lock);
-  while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
+  const auto lock = lock_weights();
   // Another thread may have built it meanwhile.
   if (auto plan = cache_.find_plan(call, sizes)) return plan;
   std::unordered_set<const Weight*> known = weights_.weights();
-  const auto plan = build_plan({weights_, *device_, optimize_, call, sizes});
+  const auto plan = build_plan({weights_, *device_, rewriter_, call, sizes});
   ++plans_built_;
   // What the first plan folds are the model's weights. What a later one adds is kept for it alone.
   if (cache_.has_plan_of(*call.source)) {

@@ -4,6 +4,7 @@
 
 #include "core/heap.h"
 #include "core/weight_store.h"
+#include "runtime/plan_builder.h"
 #include "runtime/plan_cache.h"
 
 namespace infer {
@@ -25,14 +26,22 @@ class Engine {
   /// Limits of zero mean the defaults.
   Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
          const SourceLoader& load, size_t cache_limit = 0);
+  /// An engine for an experiment on a model, whose weights must be locked for as long as it lives.
+  Engine(const Engine& model, std::shared_ptr<const Source> source,
+         std::shared_ptr<const Device> device, Rewriter rewriter);
 
   const Source& source() const { return *source_; }
   const std::shared_ptr<const Source>& shared_source() const { return source_; }
   const CallChecker& checker() const { return checker_; }
   const Device& device() const { return *device_; }
+  const std::shared_ptr<const Device>& shared_device() const { return device_; }
+  bool optimizes() const { return optimize_; }
   Heap& heap() const { return *heap_; }
   PlanCache& cache() { return cache_; }
   Statistics statistics();
+
+  /// Makes other threads wait with building their plans.
+  std::unique_lock<std::timed_mutex> lock_weights();
 
   /// A plan for the call whose guards admit `sizes`, built if none is cached.
   std::shared_ptr<const Plan> plan_for(const Call& call, const Shape& sizes);
@@ -45,8 +54,9 @@ class Engine {
 
  private:
   std::shared_ptr<Heap> heap_;
-  std::unique_ptr<Device> device_;
+  std::shared_ptr<const Device> device_;
   bool optimize_;
+  Rewriter rewriter_;
   std::timed_mutex build_mutex_;  // Guards the weights, which only a build touches.
   WeightStore weights_;
   std::shared_ptr<const Source> source_;

@@ -159,7 +159,7 @@ class Lowering {
   }
 
   int upload(const Constant& constant) {
-    const auto uploaded = constant.form<Uploaded>("uploaded", device_);
+    const auto uploaded = constant.form<Uploaded>(cat("on ", device_.description()), device_);
     plan_.weights.push_back(constant.weight);
     const int slot = add_slot(Kind::Constant, {constant.dtype, to_dims(constant.view.shape)});
     plan_.slots[slot].constant = uploaded->buffer;

@@ -1,29 +1,10 @@
 #include "runtime/plan_builder.h"
 
 #include "core/graph_ops.h"
-#include "optim/optimize.h"
 #include "runtime/lower.h"
 
 namespace infer {
 namespace {
-
-Values add_inputs(Graph& graph, const Source& source, const Call& call) {
-  Values inputs(source.inputs().size());
-  for (int index = 0; index < std::ssize(inputs); ++index) {
-    if (!call.has_input(index)) continue;
-    const Port& port = source.inputs()[index];
-    Fact fact{call.inputs[index].dtype()};
-    for (const int64_t size : call.inputs[index].shape()) {
-      const int axis = fact.rank();
-      fact.shape.push_back(is_open_axis(port, axis)
-                               ? graph.symbols().add(cat(port.name, ".shape[", axis, "]"), size)
-                               : size);
-    }
-    graph.set_name(port.name);
-    inputs[index] = graph.add_input(index, std::move(fact));
-  }
-  return inputs;
-}
 
 /// The error with the shapes that led to it, since the node that it names may be far from them.
 Error with_input_shapes(const Error& error, const Source& source, const Call& call) {
@@ -60,8 +41,27 @@ size_t structure_bytes(const Plan& plan) {
 
 }  // namespace
 
+Values add_inputs(Graph& graph, const Call& call) {
+  const Source& source = *call.source;
+  Values inputs(source.inputs().size());
+  for (int index = 0; index < std::ssize(inputs); ++index) {
+    if (!call.has_input(index)) continue;
+    const Port& port = source.inputs()[index];
+    Fact fact{call.inputs[index].dtype()};
+    for (const int64_t size : call.inputs[index].shape()) {
+      const int axis = fact.rank();
+      fact.shape.push_back(is_open_axis(port, axis)
+                               ? graph.symbols().add(cat(port.name, ".shape[", axis, "]"), size)
+                               : size);
+    }
+    graph.set_name(port.name);
+    inputs[index] = graph.add_input(index, std::move(fact));
+  }
+  return inputs;
+}
+
 std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
-  const auto& [weights, device, optimizes, call, sizes] = request;
+  const auto& [weights, device, rewrite, call, sizes] = request;
   const Source& source = *call.source;
   auto plan = std::make_shared<Plan>();
   plan->source = call.source;
@@ -71,7 +71,7 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
   graph.occasion = {call.inputs, sizes};
   try {
     const std::vector<int> wanted(call.wanted().begin(), call.wanted().end());
-    for (const Value& output : source.build(graph, add_inputs(graph, source, call), wanted)) {
+    for (const Value& output : source.build(graph, add_inputs(graph, call), wanted)) {
       graph.add_output(output);
     }
   } catch (const Error& error) {
@@ -80,7 +80,7 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
     }
     plan->is_probe = true;
   }
-  plan->log = optimizes ? optimize(graph, device) : legalize(graph, device);
+  plan->log = rewrite(graph);
   lower(plan->is_probe ? probe_roots(graph) : graph.roots(), device, *plan);
   plan->memory_bytes = structure_bytes(*plan);
   return plan;

@@ -12,6 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 using BenchCommand = ProgramTest;
+using CompareCommand = ProgramTest;
 using InspectCommand = ProgramTest;
 
 TEST_F(BenchCommand, RunsDataSetsInRotationAndSavesTheLast) {
@@ -98,6 +99,30 @@ TEST_F(InspectCommand, WritesGraphviz) {
   EXPECT_EQ(infer({"inspect", digits, "--dot", folder / "plan.dot"}).status, 0);
   EXPECT_THAT(read_file(folder / "plan.dot"), AllOf(HasSubstr("digraph"), HasSubstr("Conv")));
   expect_error({"inspect", digits, "--dot", folder / "absent/plan.dot"}, 1, "No such file");
+}
+
+TEST_F(InspectCommand, SetsTheGraphAsWrittenBesideThePlan) {
+  EXPECT_THAT(infer({"inspect", digits, "--optimized"}).out,
+              AllOf(ContainsRegex("as written +optimized"), ContainsRegex("Max +2 +-")));
+  const json plan = infer_json({"inspect", digits, "--optimized"});
+  EXPECT_EQ(plan["original"]["step_counts"]["Conv"], 2);
+  EXPECT_GT(plan["original"]["bytes_written"], plan["bytes_written"]);
+}
+
+TEST_F(InspectCommand, WritesAPageOfAPart) {
+  const json part = infer_json(
+      {"inspect", sum_and_difference(), "--from", "a", "--to", "sum", "--html", folder / "a.html"});
+  EXPECT_EQ(part["step_counts"], json({{"Add", 1}}));
+  EXPECT_THAT(read_file(folder / "a.html"), AllOf(HasSubstr("<canvas"), HasSubstr("\"Add\"")));
+  expect_error({"inspect", digits, "--to", "absent"}, 1, "\"absent\" is neither");
+}
+
+TEST_F(CompareCommand, ExitsWithThreeAndNamesATensorIfOutputsDiffer) {
+  EXPECT_EQ(infer_json({"compare", digits, "--input", digit})["comparisons"][0]["matches"], true);
+  // With no tolerance, rounding is a difference.
+  const Outcome exact = infer({"compare", digits, "--input", digit, "--rtol", "0", "--atol", "0"});
+  EXPECT_EQ(exact.status, 3);
+  EXPECT_THAT(exact.out, AllOf(HasSubstr("the first tensor to differ"), HasSubstr("no patch")));
 }
 
 }  // namespace

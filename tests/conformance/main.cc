@@ -28,7 +28,7 @@ struct Suite {
 
 constexpr Suite kSuites[] = {
     {"node", 1765}, {"simple", 23}, {"pytorch-converted", 82}, {"pytorch-operator", 35}};
-constexpr cli::Tolerance kTolerance{.relative = 1e-3, .absolute = 1e-7};
+constexpr Tolerance kTolerance{.relative = 1e-3, .absolute = 1e-7};
 
 std::set<fs::path> folders_in(const fs::path& parent) {
   std::set<fs::path> folders;
@@ -45,7 +45,7 @@ void check_data_set(const Model& model, const fs::path& data_set) {
   if (got.size() != want.size()) {
     throw Error(std::format("there are {} outputs, but {} were expected", got.size(), want.size()));
   }
-  for (const cli::Comparison& output : cli::compare(got, want, kTolerance)) {
+  for (const Comparison& output : cli::compare_outputs(got, want, kTolerance)) {
     if (!output.matches()) throw Error(std::format("{}: {}", output.name, output.difference));
   }
 }

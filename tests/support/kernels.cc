@@ -7,8 +7,8 @@
 
 #define INFER_MULTIPLIES_BYTES
 #include "backends/cpu/simd/targets.h"
-#include "backends/registry.h"
 #include "core/heap.h"
+#include "support/forwarding_device.h"
 
 // This must come after the choice of targets.
 #include <hwy/targets.h>
@@ -64,34 +64,19 @@ class FencedKernel final : public Kernel {
 };
 
 /// The CPU, with fenced inputs and kernels.
-class FencedDevice final : public Device {
+class FencedDevice final : public ForwardingDevice {
  public:
-  explicit FencedDevice(int threads) : cpu_(open_device("cpu", threads)) {}
+  using ForwardingDevice::ForwardingDevice;
 
   std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const override {
-    return std::make_unique<FencedKernel>(*cpu_, op, inputs);
+    return std::make_unique<FencedKernel>(cpu(), op, inputs);
   }
   Buffer upload(const Tensor& tensor) const override {
-    if (!is_plain(tensor.dtype())) return cpu_->upload(tensor);
+    if (!is_plain(tensor.dtype())) return cpu().upload(tensor);
     const Tensor copy = fenced({tensor.dtype(), tensor.shape()});
     copy.assign(tensor);
     return copy.shared_data();
   }
-
-  std::string description() const override { return cpu_->description(); }
-  bool accepts(const Op& op, Inputs inputs) const override { return cpu_->accepts(op, inputs); }
-  Rules preferences() const override { return cpu_->preferences(); }
-  Rules fusions() const override { return cpu_->fusions(); }
-  Buffer allocate(size_t bytes) const override { return cpu_->allocate(bytes); }
-  Buffer stand_in(const Tensor& tensor) const override { return cpu_->stand_in(tensor); }
-  Tensor download(Address from, const TensorType& type) const override {
-    return cpu_->download(from, type);
-  }
-  void write(const Tensor& from, Address to) const override { cpu_->write(from, to); }
-  void finish() const override { cpu_->finish(); }
-
- private:
-  std::unique_ptr<Device> cpu_;
 };
 
 }  // namespace

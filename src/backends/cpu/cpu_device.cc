@@ -3,12 +3,13 @@
 #include "backends/cpu/conv_then_window.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/preferences.h"
+#include "core/graph_ops.h"
 #include "core/job.h"
 
 namespace infer::cpu {
 namespace {
 
-class CpuDevice final : public Device {
+class CpuDevice : public Device {
  public:
   explicit CpuDevice(int threads) : threads_(threads) {}
 
@@ -47,8 +48,18 @@ class CpuDevice final : public Device {
   Threads threads_;
 };
 
+class ReferenceDevice final : public CpuDevice {
+ public:
+  ReferenceDevice() : CpuDevice(1) {}
+
+  std::string description() const override { return "reference"; }
+  bool accepts(const Op& op, Inputs /*inputs*/) const override { return op.as<Copy>() != nullptr; }
+};
+
 }  // namespace
 
 std::unique_ptr<Device> make_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+
+std::unique_ptr<Device> make_reference_device() { return std::make_unique<ReferenceDevice>(); }
 
 }  // namespace infer::cpu

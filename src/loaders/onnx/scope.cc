@@ -50,6 +50,7 @@ void Scope::lower(const NodeDef& node) {
     if (!importer.wants_output(index)) continue;
     if (index >= std::ssize(outputs) || !outputs[index]) unsupported("it has no output ", index);
     define(node.outputs[index], outputs[index]);
+    if (names_) names_->push_back({node.outputs[index], outputs[index]});
   }
 }
 
@@ -67,6 +68,7 @@ Values Scope::inline_graph(const GraphDef& body, Inputs arguments) {
     fail("a subgraph takes ", body.inputs.size(), " inputs, but is given ", arguments.size());
   }
   Scope inner(program_, graph_, body, this);
+  inner.names_ = names_;
   for (size_t index = 0; index < arguments.size(); ++index) {
     inner.define(body.inputs[index].name, arguments[index]);
   }

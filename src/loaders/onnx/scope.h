@@ -3,7 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/graph.h"
+#include "core/source.h"
 #include "loaders/onnx/program.h"
 
 namespace infer::onnx {
@@ -16,6 +16,8 @@ class Scope {
   const Program& program() const { return program_; }
   Graph& graph() const { return graph_; }
 
+  /// From now on, appends the results of its nodes and of its inlined subgraphs' to `names`.
+  void record_in(NamedValues& names) { names_ = &names; }
   void define(std::string_view name, Value value) { values_[name] = value; }
   Value look_up(std::string_view name);
   /// Wires one node, whose inputs have values, and defines its outputs.
@@ -30,6 +32,7 @@ class Scope {
   Graph& graph_;
   const GraphDef& definition_;
   Scope* outer_;
+  NamedValues* names_ = nullptr;
   std::unordered_map<std::string_view, Value> values_;
   std::unordered_map<std::string_view, const Constant*> initializers_;
 };

@@ -39,10 +39,7 @@ class ModelSource final : public Source {
   }
 
   Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const override {
-    Scope scope(*program_, graph, program_->document().graph);
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      if (inputs[index]) scope.define(inputs_[index].name, inputs[index]);
-    }
+    Scope scope = open(graph, inputs);
     try {
       return scope.build(wanted);
     } catch (const Error& error) {
@@ -54,7 +51,21 @@ class ModelSource final : public Source {
     }
   }
 
+  Values build_named(Graph& graph, Inputs inputs, NamedValues& names) const override {
+    Scope scope = open(graph, inputs);
+    scope.record_in(names);
+    return scope.build(all_outputs());
+  }
+
  private:
+  Scope open(Graph& graph, Inputs inputs) const {
+    Scope scope(*program_, graph, program_->document().graph);
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index]) scope.define(inputs_[index].name, inputs[index]);
+    }
+    return scope;
+  }
+
   /// So that a user learns of every problem at once, and not of one on each attempt.
   void refuse_if_among_others(const Error& error, WeightStore& weights) const {
     const std::vector<std::string> problems = find_problems(*program_, weights);

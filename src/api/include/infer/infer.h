@@ -2,6 +2,7 @@
 
 // IWYU pragma: begin_exports
 #include "infer/check.h"
+#include "infer/compare.h"
 #include "infer/context.h"
 #include "infer/custom_operator.h"
 #include "infer/error.h"

@@ -76,11 +76,10 @@ class Model {
 
   /// Opaque to users.
   struct Impl;
+  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   const std::shared_ptr<Impl>& impl() const { return impl_; }
 
  private:
-  explicit Model(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
-
   std::shared_ptr<Impl> impl_;
 };
 

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "backends/cpu/kernel_table.h"
-#include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/columns.h"
 #include "backends/cpu/simd/rows.h"
 #include "ops/layer_norm.h"
@@ -137,8 +136,9 @@ class NormalizationKernel final : public Kernel {
     Scratch scratch;
     const Work work = is_along_rows_ ? along_rows(volume(shape) / shape.back())
                                      : down_columns(op_, threads_, {shape, op_.axis}, scratch);
-    const auto run = [work, result = ResultRows(epilogue_, operands)](const Frame& frame) {
-      work(frame, result.in(frame));
+    const auto run = [this, work, columns = shape.back()](const Frame& frame) {
+      const BoundEpilogue epilogue(epilogue_, frame, columns);
+      work(frame, {pointer<float>(frame.outputs[0]), columns, &epilogue});
     };
     return {run, scratch.bytes()};
   }

@@ -14,12 +14,12 @@ class StateProduct {
  public:
   StateProduct(const Threads& threads, const PackedMatrix& weights, int64_t batch, Scratch& scratch)
       : weights_(weights),
-        gemm_(threads, {{batch}, {weights.panels().depth}, {{0, weights.panels().depth}}}, weights,
-              scratch),
+        gemm_(threads, {{batch}, {weights.panels().depth}, {{0, weights.panels().depth}}},
+              weights.panels()),
         result_(scratch.add(checked_mul(batch, weights.panels().columns))) {}
 
   void run(const Frame& frame, const float* states) const {
-    gemm_.run(states, weights_.data(), {result_.in(frame), weights_.panels().columns}, frame);
+    gemm_.run(states, weights_.data(), {result_.in(frame), weights_.panels().columns});
   }
   const float* row(const Frame& frame, int64_t item) const {
     return result_.in(frame) + item * weights_.panels().columns;
@@ -136,8 +136,7 @@ class RecurrentKernel final : public Kernel {
   explicit RecurrentKernel(const Site& site)
       : threads_(site.threads), op_(*site.op.as<Recurrent>()) {
     const auto packed = [&](int input) {
-      return PackedMatrix::of(*site.inputs[input].constant(), Permutation::identity(2), threads_,
-                              {.may_balance = true});
+      return PackedMatrix::of(*site.inputs[input].constant(), Permutation::identity(2), threads_);
     };
     weights_ = packed(Recurrent::kWeights);
     if (op_.cell == Cell::Gru) candidate_weights_ = packed(Recurrent::kCandidateWeights);
