@@ -15,16 +15,6 @@ namespace {
 /// An ordinary size: not special, and larger than usual windows and paddings.
 constexpr int64_t kGuess = 96;
 
-/// The elements as int64: integers by value, and floats by the bits of their float64 value.
-struct AsIntegers {
-  static constexpr std::string_view kName = "AsIntegers";
-  static Facts infer(Inputs inputs) { return {{DType::I64, inputs[0].shape()}}; }
-  static void evaluate(const Evaluation& call) {
-    const Tensor wide = call.inputs[0].cast(wide_type(call.inputs[0].dtype()));
-    std::memcpy(call.outputs[0].mutable_data(), wide.data(), wide.byte_size());
-  }
-};
-
 bool is_input_without_values(Value value) {
   const auto* input = value.produced_by<Input>();
   return input && !value.graph().occasion.inputs[input->index].data();
@@ -138,6 +128,11 @@ Dims measure_as_integers(Value value) {
 }
 
 }  // namespace
+
+void AsIntegers::evaluate(const Evaluation& call) {
+  const Tensor wide = call.inputs[0].cast(wide_type(call.inputs[0].dtype()));
+  std::memcpy(call.outputs[0].mutable_data(), wide.data(), wide.byte_size());
+}
 
 Dims measure(Value value) {
   if (value.fact().elements) return *value.fact().elements;

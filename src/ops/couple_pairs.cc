@@ -36,25 +36,27 @@ void minimize(std::span<const double> q, std::span<double> p) {
 
 }  // namespace
 
-void CouplePairs::evaluate(const Evaluation& call) const {
+void CouplePairs::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
   const Tensor pairs = call.inputs[0].cast(DType::F64);
   const Tensor chances = Tensor::uninitialized(DType::F64, call.outputs[0].shape());
-  const Tensor square = Tensor::uninitialized(DType::F64, {classes, classes});
-  const std::span<double> q = square.mutable_values<double>();
-  auto pair = pairs.values<double>().begin();
-  for (int64_t row = 0; row < chances.shape()[0]; ++row) {
-    std::ranges::fill(q, 0);
-    for (int64_t i = 0; i < classes; ++i) {
-      for (int64_t j = i + 1; j < classes; ++j) {
-        const double wins = *pair++;
-        const double loses = 1 - wins;
-        q[i * classes + i] += loses * loses;
-        q[j * classes + j] += wins * wins;
-        q[i * classes + j] = q[j * classes + i] = -wins * loses;
+  for_ranges(chances.shape()[0], 16 * classes * classes, [&](int64_t first, int64_t last) {
+    const Tensor square = Tensor::uninitialized(DType::F64, {classes, classes});
+    const std::span<double> q = square.mutable_values<double>();
+    auto pair = pairs.values<double>().begin() + first * pairs.shape()[1];
+    for (int64_t row = first; row < last; ++row) {
+      std::ranges::fill(q, 0);
+      for (int64_t i = 0; i < classes; ++i) {
+        for (int64_t j = i + 1; j < classes; ++j) {
+          const double wins = *pair++;
+          const double loses = 1 - wins;
+          q[i * classes + i] += loses * loses;
+          q[j * classes + j] += wins * wins;
+          q[i * classes + j] = q[j * classes + i] = -wins * loses;
+        }
       }
+      minimize(q, chances.mutable_values<double>().subspan(row * classes, classes));
     }
-    minimize(q, chances.mutable_values<double>().subspan(row * classes, classes));
-  }
+  });
   call.outputs[0].assign(chances.cast(call.outputs[0].dtype()));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph.h"
+#include "ops/ranges.h"
 
 namespace infer {
 
@@ -13,7 +13,7 @@ struct CouplePairs {
   static constexpr std::string_view kName = "CouplePairs";
   auto fields() const { return std::tie(classes); }
   Facts infer(Inputs inputs) const { return {{inputs[0].dtype(), {inputs[0].size(0), classes}}}; }
-  void evaluate(const Evaluation& call) const;
+  void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
 
   int64_t classes;
 };

@@ -28,7 +28,12 @@ void find_leaders(const Tensor& matrix, std::span<int64_t> order, std::span<int6
                                                 precedes<T>);
   };
   std::iota(order.begin(), order.end(), int64_t{0});
-  std::ranges::stable_sort(order, less);
+  if (width == 1) {
+    std::ranges::stable_sort(
+        order, [&](int64_t a, int64_t b) { return precedes(elements[a], elements[b]); });
+  } else {
+    std::ranges::stable_sort(order, less);
+  }
   poll_cancellation();
   int64_t leader = -1;
   for (const int64_t row : order) {

@@ -29,6 +29,24 @@ void with_comparable_type(DType dtype, const Work& work) {
   dtype == DType::String ? work(std::string()) : with_wide_type(dtype, work);
 }
 
+/// Of the last key that equals `x`, or the number of keys.
+template <class T>
+int64_t position_of(const T& x, std::span<const T> keys) {
+  const size_t count = keys.size();
+  if (count == 0) return 0;
+  if constexpr (std::is_integral_v<T>) {
+    // Categories are often numbered in a row.
+    const std::uint64_t guess = std::uint64_t(x) - std::uint64_t(keys[0]);
+    if (guess < count - 1 && keys[guess] == x && keys[guess + 1] != x) return int64_t(guess);
+  }
+  // The keys sought follow no pattern, so this search has no branch on them.
+  size_t low = 0;
+  for (size_t left = count; left > 1; left -= left / 2) {
+    low += left / 2 * !NanLast()(x, keys[low + left / 2]);
+  }
+  return int64_t(NanLast()(x, keys[low]) || NanLast()(keys[low], x) ? count : low);
+}
+
 }  // namespace
 
 Facts Find::infer(Inputs inputs) {
@@ -36,18 +54,20 @@ Facts Find::infer(Inputs inputs) {
   return {{DType::I64, inputs[0].shape()}};
 }
 
-void Find::evaluate(const Evaluation& call) const {
+void Find::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
   const Tensor sought = comparable(call.inputs[0]);
   const Tensor sorted = comparable(call.inputs[1]);
   with_comparable_type(sought.dtype(), [&]<class T>(const T&) {
     const std::span<const T> keys = sorted.values<T>();
-    auto position = call.outputs[0].mutable_values<int64_t>().begin();
-    for (const T& x : sought.values<T>()) {
-      const auto after = std::ranges::upper_bound(keys, x, NanLast());
-      const bool exists = after != keys.begin() && !NanLast()(after[-1], x);
-      if (must_exist && !exists) fail(quote(cat(x)), " is not a known category");
-      *position++ = exists ? after - keys.begin() - 1 : std::ssize(keys);
-    }
+    const std::span<const T> x = sought.values<T>();
+    const std::span<int64_t> positions = call.outputs[0].mutable_values<int64_t>();
+    for_ranges(std::ssize(x), 4, [&](int64_t first, int64_t last) {
+      for (int64_t at = first; at < last; ++at) {
+        positions[at] = position_of(x[at], keys);
+        if (must_exist && positions[at] == std::ssize(keys))
+          fail(quote(cat(x[at])), " is not a known category");
+      }
+    });
   });
 }
 

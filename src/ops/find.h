@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph.h"
+#include "ops/ranges.h"
 
 namespace infer {
 
@@ -10,7 +10,7 @@ struct Find {
   static constexpr std::string_view kName = "Find";
   auto fields() const { return std::tie(must_exist); }
   static Facts infer(Inputs inputs);
-  void evaluate(const Evaluation& call) const;
+  void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
 
   bool must_exist = false;
 };

@@ -9,11 +9,6 @@
 namespace infer {
 namespace {
 
-double combined(TreeEnsemble::Combine combine, double a, double b) {
-  if (combine == TreeEnsemble::Combine::Sum || std::isnan(b)) return a + b;
-  return combine == TreeEnsemble::Combine::Min ? std::min(a, b) : std::max(a, b);
-}
-
 /// Takes away splits that have no parent for as long as there are any. Only a cycle stops that.
 bool has_cycle(const std::vector<Forest::Split>& splits) {
   std::vector<int> parents(splits.size());

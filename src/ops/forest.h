@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/graph.h"
 
 namespace infer {
@@ -49,6 +52,12 @@ struct TreeEnsemble {
   auto fields() const { return std::tie(forest, combine); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
+
+  template <class T>
+  static T combined(Combine combine, T a, T b) {
+    if (combine == Combine::Sum || std::isnan(b)) return a + b;
+    return combine == Combine::Min ? std::min(a, b) : std::max(a, b);
+  }
 
   std::shared_ptr<const Forest> forest;
   Combine combine = Combine::Sum;

@@ -17,4 +17,10 @@ Values Softmax::decompose(Inputs inputs) const {
   return {cast(weights / reduce(Reduction::Sum, weights, {axis}), inputs[0].dtype())};
 }
 
+Values LogSoftmax::decompose(Inputs inputs) const {
+  const Value x = at_least_f32(inputs[0]);
+  const Value shifted = x - reduce(Reduction::Max, x, {axis});
+  return {cast(shifted - log(reduce(Reduction::Sum, exp(shifted), {axis})), inputs[0].dtype())};
+}
+
 }  // namespace infer

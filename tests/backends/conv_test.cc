@@ -41,6 +41,7 @@ const std::vector<Geometry> kGeometries{
     {{{{2, 1, 3, 0, 2}, {7, 2, 1, 3, 3}}}, {5, 45}},
     {{{{3, 3, 1, 4, 4}, {3, 3, 2, 6, 7}}}, {4, 37}},
     {{{{4, 4}, {4, 4}}}, {9, 12}},
+    {{{{4, 2, 1, 1, 1}, {6, 3, 1, 0, 2}}}, {5, 11}},
     {{{{7, 1, 1, 6, 0}}}, {30}},
     {{{{5, 2, 1, 2, 2}}}, {50}},
     {{{{3, 1, 5, 5, 5}}}, {33}},
@@ -123,8 +124,13 @@ TEST(PoolKernel, MatchesForEveryWindow) {
       // Negative numbers show whether padding takes part in a maximum.
       expect_kernels_match_reference(
           [&](Inputs x) {
-            return Values{wire(Pool{g.window, Pool::Kind::Max}, x),
-                          wire(Pool{g.window, Pool::Kind::Sum}, x) * 0.25};
+            Values results{wire(Pool{g.window, Pool::Kind::Max}, x),
+                           wire(Pool{g.window, Pool::Kind::Sum}, x) * 0.25};
+            const Window last{g.window.axes, true};
+            const Value pixels = move_axis(x[0], 1, -1);
+            results.insert(results.end(), {wire(Pool{last, Pool::Kind::Max}, {pixels}),
+                                           wire(Pool{last, Pool::Kind::Sum}, {pixels}) * 0.25});
+            return results;
           },
           {random_floats(g.image(2, channels), 1, -2, -1)});
     }
@@ -138,6 +144,7 @@ TEST(WindowKernels, SpreadNaNAndInfinityOnlyToTheWindowsThatHoldThem) {
   expect_kernels_match_reference(
       [&](Inputs x) {
         return Values{wire(Pool{window, Pool::Kind::Max}, x),
+                      wire(Pool{{window.axes, true}, Pool::Kind::Max}, {move_axis(x[0], 1, -1)}),
                       biased_relu(wire(Conv{window, 5}, {x[0], weight(x[0], {5, 1, 3, 3})})),
                       biased_relu(wire(Conv{window}, {x[0], weight(x[0], {4, 5, 3, 3})}))};
       },

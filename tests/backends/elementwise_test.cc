@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "ops/quantize.h"
 #include "ops/views.h"
 #include "support/kernels.h"
 
@@ -69,6 +70,56 @@ TEST(ElementwiseKernel, ComputesEveryBinaryFunctionOnEveryPairOfSpecialNumbers) 
         [&](Inputs x) { return apply(fn, {x[0], x[1]}); },
         {Tensor::copy(kSpecial, {count, 1}), Tensor::copy(kSpecial, {count})}, kFewUlps);
   });
+}
+
+TEST(ElementwiseKernel, RaisesToPowersAccurately) {
+  const std::vector<float> exponents{-7, -2.5F, -1e-3F, 0.3F, 1.7F, 4, 5, 31.3F};
+  expect_kernels_match_reference([](Inputs x) { return apply(Fn::Pow, {x[0], x[1]}); },
+                                 {sweep(), Tensor::copy(exponents, {std::ssize(exponents), 1})},
+                                 kFewUlps);
+}
+
+TEST(ElementwiseKernel, ChainsCheapInstructionsOnRowsOfAnyLength) {
+  const auto chain = [](Inputs x) {
+    const Value level = clamp(apply(Fn::Round, {x[0] / x[1] * 8}) - x[2], -5, 5);
+    return apply(Fn::Max, {x[0], level + 1}) * level;
+  };
+  for (const int64_t length : {5, 128, 300, 1100}) {
+    expect_kernels_match_reference(
+        chain, {with_element(random_floats({7, length}), 3, NAN), random_floats({7, 1}, 2, 1, 2),
+                random_floats({length}, 3)});
+  }
+}
+
+TEST(ElementwiseKernel, ComputesOnEveryIntegerType) {
+  using enum DType;
+  const auto every_function = [](Inputs x) {
+    Values results;
+    for (const Fn fn : {Fn::Add, Fn::Sub, Fn::Mul, Fn::Div, Fn::Mod, Fn::Max, Fn::Less, Fn::Xor}) {
+      results.push_back(apply(fn, {x[0], x[1]}));
+    }
+    results.insert(results.end(), {apply(Fn::ShiftLeft, x[0], 3), apply(Fn::ShiftRight, x[0], 3),
+                                   cast(x[0], F32), cast(x[0], I8), cast(x[0], U64)});
+    return results;
+  };
+  for (const DType dtype : {I16, U16, U32, U64}) {
+    SCOPED_TRACE(name_of(dtype));
+    expect_kernels_match_reference(every_function,
+                                   {random_floats({300}, 1, -1e6F, 1e6F).cast(I64).cast(dtype),
+                                    random_floats({300}, 2, -900, -1).cast(I64).cast(dtype)},
+                                   kExact);
+  }
+}
+
+TEST(QuantizeKernel, RoundsAndSaturatesEveryNumber) {
+  for (const auto& [dtype, zero] : {std::pair(DType::U8, 100), {DType::I8, 0}, {DType::I8, -3}}) {
+    const auto levels = [&](Inputs x) {
+      return quantize(x[0], scalar_like(x[0], 0.0625),
+                      constant(x[0], Tensor::scalar(zero).cast(dtype)));
+    };
+    EXPECT_THAT(expect_kernels_match_reference(levels, {sweep()}, kExact),
+                testing::ElementsAre("quantize"));
+  }
 }
 
 TEST(ElementwiseKernel, BroadcastsEveryWay) {

@@ -137,5 +137,18 @@ TEST(MatMulKernel, GivesZerosForAnEmptyDepth) {
                        Tensor::zeros(DType::F32, {3, 4}), kExact));
 }
 
+TEST(TypedMatMulKernel, MultipliesFloat64AndWideIntegers) {
+  for (const DType dtype : {DType::F64, DType::I32, DType::I64}) {
+    for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{
+             {{1, 3}, {3, 1}}, {{2, 1, 13, 130}, {3, 130, 45}}, {{400, 5}, {5, 7}}}) {
+      const auto numbers = [&](const Shape& shape, unsigned seed) {
+        return random_floats(shape, seed, -1e5F, 1e5F).cast(DType::I64).cast(dtype);
+      };
+      expect_kernels_match_reference([](Inputs x) { return matmul(x[0], x[1]); },
+                                     {numbers(left, 1), numbers(right, 2)}, kExact);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace infer::test

@@ -38,6 +38,17 @@ TEST(CopyKernel, TransposesInEveryOrder) {
   }
 }
 
+TEST(CopyKernel, InterleavesAndSeparatesAFewPlanes) {
+  for (const DType dtype : kTypes) {
+    for (const int64_t planes : {2, 3, 4}) {
+      for (const Shape& shape : {Shape{planes, 150}, {150, planes}}) {
+        expect_kernels_match_reference([](Inputs x) { return move_axis(x[0], 0, 1); },
+                                       {random_of(dtype, shape)}, kExact);
+      }
+    }
+  }
+}
+
 TEST(CopyKernel, MovesIntegersThatLookLikeOddFloatsUnchanged) {
   std::vector<std::uint32_t> bits(40 * 40);
   for (std::uint32_t i = 0; i < bits.size(); ++i) bits[i] = i % 2 == 0 ? i : 0x7F800000 + i;

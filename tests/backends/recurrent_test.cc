@@ -13,11 +13,12 @@ namespace {
 using Cell = Recurrent::Cell;
 constexpr int64_t kSize = 21;
 
-Wiring cell_on_inputs(const Recurrent& op) {
-  return [op](Inputs x) {
+Wiring cell_on_inputs(const Recurrent& op, bool peeps = false) {
+  return [=](Inputs x) {
     const int gates = op.cell == Cell::Gru ? 2 : op.gate_count();
     Values inputs{x[0], x[1], x[2], weight(x[0], {kSize, gates * kSize}) / 4};
     if (op.cell == Cell::Lstm) inputs.push_back(x[2] * 2);
+    if (peeps) inputs.push_back(weight(x[0], {3 * kSize}, 7));
     if (op.cell == Cell::Gru) {
       inputs.insert(inputs.end(), {weight(x[0], {kSize, kSize}, 5) / 4, weight(x[0], {kSize}, 6)});
     }
@@ -41,6 +42,32 @@ TEST(RecurrentKernel, MatchesTheReference) {
       EXPECT_THAT(expect_kernels_match_reference(cell_on_inputs(op), sequences(op, lengths)),
                   testing::Contains("gemm steps"));
     }
+  }
+}
+
+TEST(RecurrentKernel, HasEveryFunction) {
+  for (int kind = 0; kind <= static_cast<int>(GateFunction::Kind::Softplus); ++kind) {
+    const GateFunction function{static_cast<GateFunction::Kind>(kind), 0.3, 0.4};
+    for (const Recurrent& op :
+         {Recurrent{Cell::Plain, {function}},
+          {.cell = Cell::Gru, .functions = {function, function}, .clip = 0.7}}) {
+      expect_kernels_match_reference(cell_on_inputs(op), sequences(op, {6, 4}));
+    }
+  }
+}
+
+TEST(RecurrentKernel, PeepsClipsAndCouples) {
+  for (const Recurrent& op :
+       {Recurrent{Cell::Lstm}, {.cell = Cell::Lstm, .clip = 0.4, .couples_gates = true}}) {
+    expect_kernels_match_reference(cell_on_inputs(op, true), sequences(op, {6, 4}));
+  }
+}
+
+TEST(RecurrentKernel, SharesALargeBatchAmongThreads) {
+  Shape lengths(211, 6);
+  lengths[3] = lengths[200] = 2;
+  for (const Recurrent& op : {Recurrent{Cell::Lstm}, {Cell::Gru}}) {
+    expect_kernels_match_reference(cell_on_inputs(op), sequences(op, lengths));
   }
 }
 

@@ -24,7 +24,7 @@ constexpr std::array kReductions{Reduction::Sum, Reduction::Mean, Reduction::Pro
 
 Values normalizations(Value x, int axis) {
   return {wire(Softmax{axis}, {x}), wire(LayerNorm{axis, 1e-5}, {x}),
-          wire(LayerNorm{axis, 1e-5, false}, {x})};
+          wire(LayerNorm{axis, 1e-5, false}, {x}), wire(LogSoftmax{axis}, {x})};
 }
 
 TEST(Normalizations, MatchAtEveryLength) {
@@ -40,6 +40,13 @@ TEST(Normalizations, HaveAKernelAlongEveryAxis) {
                                    {random_floats({4, 19, 35})});
     expect_kernels_match_reference([&](Inputs x) { return wire(Softmax{axis}, x); },
                                    {random_floats({4, 19, 35})});
+  }
+}
+
+TEST(Normalizations, TransposeManyShortRows) {
+  for (const int64_t length : {2, 3, 4, 5, 12}) {
+    expect_kernels_match_reference([](Inputs x) { return wire(Softmax{1}, x); },
+                                   {with_element(random_floats({1500, length}), 700, NAN)});
   }
 }
 
@@ -83,6 +90,27 @@ TEST(ReduceKernel, TakesEverySetOfAxes) {
     }
     expect_kernels_match_reference(every_reduction(axes),
                                    {random_floats({2, 3, 5, 37}, 1, 0.9F, 1.1F)});
+  }
+}
+
+TEST(ReduceKernel, TakesEveryType) {
+  using enum DType;
+  for (const DType dtype : {Bool, I8, U8, I16, I32, U32, I64, U64, F64}) {
+    SCOPED_TRACE(name_of(dtype));
+    // Integers of every size, so that sums and products wrap, and means would.
+    const Tensor x = is_float(dtype) ? random_floats({19, 3, 70}, 1, 0.9F, 1.1F)
+                                     : random_floats({19, 3, 70}, 1, -3e9F, 3e9F).cast(I64);
+    for (const std::vector<int>& axes : {std::vector{0}, {2}, {0, 1, 2}}) {
+      expect_kernels_match_reference(every_reduction(axes), {x.cast(dtype)}, {1e-12, 0});
+    }
+  }
+}
+
+TEST(ReduceKernel, TakesAnyNumberOfShortRows) {
+  for (const int64_t rows : {1, 2, 3, 7, 16, 21}) {
+    for (const int64_t length : {2, 3, 16, 17, 130}) {
+      expect_kernels_match_reference(every_reduction({1}), {random_floats({rows, length})});
+    }
   }
 }
 
@@ -141,6 +169,37 @@ TEST(ResizeKernel, MatchesForEveryMethodAndMapping) {
         return results;
       };
       expect_kernels_match_reference(resizes, {random_floats({3, 11, 21})});
+    }
+  }
+}
+
+TEST(ResizeKernel, ShrinksLongRowsAndTurnsThemAround) {
+  const auto resizes = [](Inputs x) {
+    Values results;
+    for (const int64_t length : {9, 70, 130}) {
+      Resize op{.axis = 1, .length = length, .method = Resize::Method::Linear};
+      results.push_back(wire(op, x));
+      op.mapping = Resize::Mapping::TfCropAndResize;
+      std::swap(op.crop_start, op.crop_end);
+      results.push_back(wire(op, x));
+      op.axis = 0;
+      results.push_back(wire(op, x));
+    }
+    return results;
+  };
+  expect_kernels_match_reference(resizes, {random_floats({11, 200})});
+}
+
+TEST(ResizeKernel, PicksTheNearestOfAnyType) {
+  for (const DType dtype : {DType::U8, DType::I16, DType::I64}) {
+    for (const int axis : {0, 1}) {
+      const Resize op{.axis = axis,
+                      .length = 30,
+                      .mapping = Resize::Mapping::TfCropAndResize,
+                      .crop_end = 1.2,
+                      .outside_value = 7};
+      expect_kernels_match_reference([&](Inputs x) { return wire(op, x); },
+                                     {random_floats({11, 21}, 1, 0, 255).cast(dtype)}, kExact);
     }
   }
 }

@@ -99,6 +99,18 @@ TEST(TreeKernel, SumsVotesForSeveralTargets) {
   EXPECT_THAT(expect_exact(grower.forest(3, 200, 500), grower.rows(70)), ElementsAre("walk"));
 }
 
+TEST(TreeKernel, KeepsTheLeastOrTheGreatestVote) {
+  Grower grower(30);
+  for (const auto combine : {TreeEnsemble::Combine::Min, TreeEnsemble::Combine::Max}) {
+    // With many targets, some get no vote.
+    for (const int64_t targets : {1, 40}) {
+      const TreeEnsemble op{std::make_shared<Forest>(grower.forest(11, 30, targets, 2)), combine};
+      expect_kernels_match_reference([&](Inputs x) { return wire(op, x); }, {grower.rows(70)},
+                                     kExact);
+    }
+  }
+}
+
 TEST(TreeKernel, ComparesDoublesAsDoubles) {
   Grower grower(30);
   const Tensor rows = grower.rows(70).cast(DType::F64);

@@ -5,11 +5,12 @@ namespace {
 
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
-    &kTypedElementwise, &kElementwise, &kMatMul,      &kSlidingWindow,   &kConv,
-    &kConvThenWindow,   &kOneDnnConv,  &kAttention,   &kLayerNorm,       &kSoftmax,
-    &kReduce,           &kResize,      &kConcat,      &kGather,          &kTrees,
-    &kTreesInDoubles,   &kThreaded,    &kBlockMatMul, &kDynamicQuantize, &kIntegerProduct,
-    &kLinearAttention,  &kRecurrent,
+    &kTypedElementwise, &kQuantize,       &kElementwise,     &kMatMul,     &kPlanePool,
+    &kSlidingWindow,    &kConv,           &kConvThenWindow,  &kOneDnnConv, &kAttention,
+    &kLayerNorm,        &kSoftmax,        &kReduce,          &kResize,     &kConcat,
+    &kGather,           &kTrees,          &kTreesInDoubles,  &kThreaded,   &kBlockMatMul,
+    &kDynamicQuantize,  &kIntegerProduct, &kLinearAttention, &kRecurrent,  &kLogSoftmax,
+    &kTypedMatMul,      &kHost,
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/reduce.h"
 #include "optim/rule.h"
 
 namespace infer::cpu {
@@ -10,5 +11,8 @@ Rules layout_preferences();
 Rules integer_preferences();
 /// Does arithmetic on 16-bit floats in float32.
 Rules half_preferences();
+
+/// The type that the kernel reduces in. Sums wrap alike in any width, but means do not.
+DType reducing_type(Reduction kind, DType dtype);
 
 }  // namespace infer::cpu

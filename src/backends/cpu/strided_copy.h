@@ -17,6 +17,7 @@ class StridedCopy {
 
  private:
   void run_items(int64_t first, int64_t last, void* to, const void* from) const;
+  void run_rows(int64_t first, int64_t last, void* to, const void* from) const;
 
   /// The source's dense axis, when it is not the target's.
   struct Crossing {

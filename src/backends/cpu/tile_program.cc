@@ -1,6 +1,7 @@
 #include "backends/cpu/tile_program.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace infer::cpu {
@@ -11,6 +12,32 @@ bool is_native(DType dtype) { return dtype == DType::F32 || dtype == DType::Bool
 DType result_type(const Expression::Instruction& instruction, const std::vector<DType>& types) {
   const auto& [op, operands] = instruction;
   return op.result_type(types[operands.back()]);
+}
+
+/// The same work on floats. There a cast does nothing, unless it is to bool.
+Expression without_casts(const Expression& expression, std::vector<DType> types) {
+  Expression plain{expression.input_count};
+  std::vector<int> renamed(expression.input_count);
+  std::iota(renamed.begin(), renamed.end(), 0);
+  for (Expression::Instruction instruction : expression.code) {
+    const DType to = types.emplace_back(result_type(instruction, types));
+    for (int& operand : instruction.operands) operand = renamed[operand];
+    if (instruction.op.fn != Fn::Cast) {
+      plain.code.push_back(instruction);
+    } else if (to == DType::Bool) {
+      plain.code.push_back({{Fn::Not}, instruction.operands});
+      plain.code.push_back({{Fn::Not}, {plain.result()}});
+    } else {
+      renamed.push_back(instruction.operands[0]);
+      continue;
+    }
+    renamed.push_back(plain.result());
+  }
+  // Something must write the result.
+  if (!expression.code.empty() && (plain.code.empty() || renamed.back() != plain.result())) {
+    plain.code.push_back({{Fn::Cast}, {renamed.back()}});
+  }
+  return plain;
 }
 
 }  // namespace
@@ -32,42 +59,68 @@ bool TileProgram::can_run(const Expression& expression, const std::vector<DType>
 
 TileProgram::TileProgram(const Expression& expression, std::vector<DType> inputs)
     : input_count_(expression.input_count) {
-  std::vector<DType> types = std::move(inputs);
-  std::vector<int> last_read(expression.result() + 1);
-  for (int index = 0; index < std::ssize(expression.code); ++index) {
-    for (const int operand : expression.code[index].operands) last_read[operand] = index;
+  const Expression plain = without_casts(expression, std::move(inputs));
+  const int count = static_cast<int>(plain.code.size());
+  std::vector<int> last_read(plain.result() + 1);
+  for (int index = 0; index < count; ++index) {
+    for (const int operand : plain.code[index].operands) last_read[operand] = index;
   }
   // Temporaries are reused as soon as they are dead, so that few cache lines are touched.
   std::vector<int> place(input_count_);
   std::iota(place.begin(), place.end(), 0);
   std::vector<int> busy_until;
-  for (int index = 0; index < std::ssize(expression.code); ++index) {
-    const Expression::Instruction& instruction = expression.code[index];
+  for (int index = 0; index < count; ++index) {
+    auto [op, operands] = plain.code[index];
+    const int previous = input_count_ + index - 1;
+    if (index > 0 && function_of(op.fn).commutes && operands[1] == previous) {
+      std::swap(operands[0], operands[1]);
+    }
     const auto free = std::ranges::find_if(busy_until, [&](int until) { return until <= index; });
-    Step step{instruction.op.fn, {}, static_cast<int>(free - busy_until.begin())};
+    Step step{op.fn, {}, static_cast<int>(free - busy_until.begin())};
     if (free == busy_until.end()) busy_until.emplace_back();
     busy_until[step.temporary] = last_read[input_count_ + index];
-    std::ranges::transform(instruction.operands, step.operands.begin(),
+    std::ranges::transform(operands, step.operands.begin(),
                            [&](int operand) { return place[operand]; });
+    step.is_chained = index > 0 && Link::can_be(op.fn) && Link::can_be(steps_.back().fn) &&
+                      operands[0] == previous && last_read[previous] == index &&
+                      std::ranges::count(operands, previous) == 1;
     place.push_back(input_count_ + step.temporary);
-    if (types.emplace_back(result_type(instruction, types)) == DType::Bool && step.fn == Fn::Cast) {
-      steps_.push_back({Fn::Not, step.operands, step.temporary});
-      step = {Fn::Not, {place.back()}, step.temporary};
-    }
     steps_.push_back(step);
   }
 }
 
 void TileProgram::run(const Tile* inputs, const TileOut& out) const {
   alignas(64) std::array<std::array<float, kTileFloats>, Expression::kMostInstructions> temporaries;
-  for (const Step& step : steps_) {
-    std::array<Tile, 3> operands;
-    std::ranges::transform(step.operands, operands.begin(), [&](int place) {
-      return place < input_count_ ? inputs[place]
-                                  : Tile{temporaries[place - input_count_].data(), out.columns, 1};
-    });
-    const TileOut temporary{temporaries[step.temporary].data(), out.columns, out.rows, out.columns};
-    apply_to_tile(step.fn, operands.data(), &step == &steps_.back() ? out : temporary);
+  const auto operand = [&](int place) {
+    return place < input_count_ ? inputs[place]
+                                : Tile{temporaries[place - input_count_].data(), out.columns, 1};
+  };
+  const auto result = [&](const Step& step) {
+    if (&step == &steps_.back()) return out;
+    return TileOut{temporaries[step.temporary].data(), out.columns, out.rows, out.columns};
+  };
+  for (auto first = steps_.begin(); first != steps_.end();) {
+    const std::span chain(
+        first, std::find_if_not(first + 1, steps_.end(), std::mem_fn(&Step::is_chained)));
+    first += std::ssize(chain);
+    int64_t done = 0;
+    if (Link::can_be(chain[0].fn)) {
+      std::array<Link, Expression::kMostInstructions> links;
+      std::ranges::transform(chain, links.begin(), [&](const Step& step) {
+        return Link{step.fn, operand(step.operands[1])};
+      });
+      done = apply_chain(operand(chain[0].operands[0]), {links.data(), chain.size()},
+                         result(chain.back()));
+    }
+    if (done == out.columns) continue;
+    for (const Step& step : chain) {
+      std::array<Tile, 3> operands;
+      std::ranges::transform(step.operands, operands.begin(),
+                             [&](int place) { return operand(place).from(0, done); });
+      const TileOut whole = result(step);
+      apply_to_tile(step.fn, operands.data(),
+                    {whole.data + done, whole.row_step, whole.rows, whole.columns - done});
+    }
   }
 }
 

@@ -5,7 +5,8 @@
 
 namespace infer::cpu {
 
-/// An expression that is run one instruction at a time over a tile, which stays in the L1 cache.
+/// An expression that is run over a tile, which stays in the L1 cache: one instruction at a time,
+/// or one chain of cheap ones.
 class TileProgram {
  public:
   static constexpr int64_t kTileFloats = 1024;
@@ -25,6 +26,7 @@ class TileProgram {
     Fn fn;
     std::array<int, 3> operands;  // Inputs, and after them temporaries.
     int temporary;
+    bool is_chained = false;  // Whether it alone reads the step before, and can do so in registers.
   };
 
   int input_count_ = 0;

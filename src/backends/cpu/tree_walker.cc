@@ -16,14 +16,15 @@ auto in_unsigned_order(Signed key) {
 }  // namespace
 
 template <class Float>
-TreeWalker<Float>::TreeWalker(const Forest& forest) : forest_(forest) {
+TreeWalker<Float>::TreeWalker(const TreeEnsemble& op) : forest_(*op.forest), combine_(op.combine) {
+  const Forest& forest = forest_;
   const auto first_child = static_cast<std::uint32_t>(round_up(std::ssize(forest.roots), kGroup));
   std::unordered_map<int64_t, std::uint32_t> columns;
   const auto add = [&](Forest::Branch branch) {
     if (Forest::is_leaf(branch)) {
       Float weight = 0;
       for (const auto& vote : forest.votes_of(branch)) weight += static_cast<Float>(vote.weight);
-      const Key payload = forest.targets == 1 ? std::bit_cast<Key>(weight) : ~branch;
+      const Key payload = is_one_sum() ? std::bit_cast<Key>(weight) : ~branch;
       nodes_.push_back({payload, 0, static_cast<std::uint32_t>(nodes_.size())});
       return;
     }
@@ -46,7 +47,8 @@ TreeWalker<Float>::TreeWalker(const Forest& forest) : forest_(forest) {
 }
 
 template <class Float>
-void TreeWalker<Float>::walk_group(int64_t first_tree, const Key* keys, Float* scores) const {
+void TreeWalker<Float>::walk_group(int64_t first_tree, const Key* keys, Float* scores,
+                                   bool* has_vote) const {
   const Node* const nodes = nodes_.data();
   std::uint32_t at[kGroup];
 #pragma GCC unroll kGroup
@@ -60,7 +62,7 @@ void TreeWalker<Float>::walk_group(int64_t first_tree, const Key* keys, Float* s
       place = node.below + (node.threshold < keys[node.column] ? 1 : 0);
     }
   }
-  if (forest_.targets == 1) {
+  if (is_one_sum()) {
     Float score = *scores;
 #pragma GCC unroll kGroup
     for (const std::uint32_t place : at) score += std::bit_cast<Float>(nodes[place].threshold);
@@ -72,7 +74,13 @@ void TreeWalker<Float>::walk_group(int64_t first_tree, const Key* keys, Float* s
     if (first_tree + tree >= std::ssize(forest_.roots)) break;
     const auto leaf = ~static_cast<Forest::Branch>(nodes[at[tree]].threshold);
     for (const auto& [target, weight] : forest_.votes_of(leaf)) {
-      scores[target] += static_cast<Float>(weight);
+      const auto vote = static_cast<Float>(weight);
+      if (combine_ == TreeEnsemble::Combine::Sum) {
+        scores[target] += vote;
+      } else {
+        const bool is_first = !std::exchange(has_vote[target], true);
+        scores[target] = is_first ? vote : TreeEnsemble::combined(combine_, scores[target], vote);
+      }
     }
   }
 }
@@ -90,10 +98,13 @@ void TreeWalker<Float>::run(const Float* x, int64_t rows, int64_t features, void
     }
   }
   std::fill_n(scores, rows * forest_.targets, 0);
+  bool* const has_vote = reinterpret_cast<bool*>(keys + rows * columns);
+  std::fill_n(has_vote, rows * forest_.targets, false);
   // All the rows take a group of trees while it is in the cache.
   for (int64_t tree = 0; tree < std::ssize(forest_.roots); tree += kGroup) {
     for (int64_t row = 0; row < rows; ++row) {
-      walk_group(tree, keys + row * columns, scores + row * forest_.targets);
+      walk_group(tree, keys + row * columns, scores + row * forest_.targets,
+                 has_vote + row * forest_.targets);
     }
   }
 }

@@ -1,6 +1,6 @@
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/simd/convert.h"
-#include "backends/cpu/simd/rows.h"
+#include "backends/cpu/simd/reductions.h"
 #include "ops/quantize.h"
 
 namespace infer::cpu {

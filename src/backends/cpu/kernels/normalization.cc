@@ -3,6 +3,7 @@
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/simd/columns.h"
 #include "backends/cpu/simd/rows.h"
+#include "backends/cpu/simd/transpose.h"
 #include "ops/layer_norm.h"
 #include "ops/softmax.h"
 
@@ -47,6 +48,28 @@ void normalize(const Softmax& /*op*/, const float* x, int64_t length, const Resu
                int64_t row) {
   float* const weights = result.data + row * result.row_step;
   finish_row(weights, length, 0, 1 / exponentiate_row(x, length, 1, nullptr, weights), result, row);
+}
+
+void normalize(const LogSoftmax& /*op*/, const float* x, int64_t length, const Result& result,
+               int64_t row) {
+  float* const lowered = result.data + row * result.row_step;
+  finish_row(lowered, length, std::log(lower_row(x, length, lowered)), 1, result, row);
+}
+
+/// Rows that would leave most of a vector empty are transposed, and done as columns.
+constexpr int64_t kLongestShortRow = 12;
+
+void softmax_short_rows(const float* x, int64_t length, const Result& result, int64_t first,
+                        int64_t last) {
+  constexpr int64_t kRows = 256;
+  alignas(64) std::array<float, kRows * kLongestShortRow> columns;
+  for (int64_t row = first; row < last; row += kRows) {
+    const int64_t rows = std::min(kRows, last - row);
+    transpose_block({sizeof(float), x + row * length, length, columns.data(), kRows, rows, length});
+    softmax_columns({columns.data(), kRows, 0, 1, length, 0, rows}, {columns.data(), kRows});
+    transpose_block({sizeof(float), columns.data(), kRows, result.data + row * result.row_step,
+                     result.row_step, length, rows});
+  }
 }
 
 Work down_columns(const Softmax& /*op*/, const Threads& threads, const Strips& strips,
@@ -116,16 +139,21 @@ Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& str
   };
 }
 
-/// A `LayerNorm` or a `Softmax`, along any axis.
+/// A `LayerNorm` or a `Softmax` along any axis, or a `LogSoftmax` along the last.
 template <class T>
 class NormalizationKernel final : public Kernel {
  public:
   static constexpr bool kHasEpilogue = true;
-  static bool accepts(const Site& site) { return site.op.as<T>() && site.is_f32(); }
+  static constexpr bool kHasColumns = !std::is_same_v<T, LogSoftmax>;
+  static bool accepts(const Site& site) {
+    const auto* op = site.op.as<T>();
+    return op && site.is_f32() && (kHasColumns || op->axis == site.inputs[0].rank() - 1);
+  }
 
   explicit NormalizationKernel(const Site& site)
       : threads_(site.threads),
         epilogue_(site.epilogue()),
+        has_epilogue_(site.expression != nullptr),
         op_(*site.op.as<T>()),
         is_along_rows_(op_.axis == site.inputs[0].rank() - 1) {}
 
@@ -134,8 +162,10 @@ class NormalizationKernel final : public Kernel {
   Launch bind(const BoundOperands& operands) const override {
     const Shape& shape = operands.outputs[0];
     Scratch scratch;
-    const Work work = is_along_rows_ ? along_rows(volume(shape) / shape.back())
-                                     : down_columns(op_, threads_, {shape, op_.axis}, scratch);
+    Work work = along_rows(volume(shape) / shape.back());
+    if constexpr (kHasColumns) {
+      if (!is_along_rows_) work = down_columns(op_, threads_, {shape, op_.axis}, scratch);
+    }
     const auto run = [this, work, columns = shape.back()](const Frame& frame) {
       const BoundEpilogue epilogue(epilogue_, frame, columns);
       work(frame, {pointer<float>(frame.outputs[0]), columns, &epilogue});
@@ -149,6 +179,9 @@ class NormalizationKernel final : public Kernel {
       const int64_t length = result.row_step;
       const float* const x = pointer<float>(frame.inputs[0]);
       threads_.for_ranges(rows, 2 * length + 32, [&](int64_t first, int64_t last, int) {
+        if (std::is_same_v<T, Softmax> && length <= kLongestShortRow && !has_epilogue_) {
+          return softmax_short_rows(x, length, result, first, last);
+        }
         for (int64_t row = first; row < last; ++row) {
           normalize(op_, x + row * length, length, result, row);
         }
@@ -158,6 +191,7 @@ class NormalizationKernel final : public Kernel {
 
   Threads threads_;
   Epilogue epilogue_;
+  bool has_epilogue_;
   T op_;
   bool is_along_rows_;
 };
@@ -165,6 +199,7 @@ class NormalizationKernel final : public Kernel {
 }  // namespace
 
 const KernelType kLayerNorm = KernelType::of<NormalizationKernel<LayerNorm>>();
+const KernelType kLogSoftmax = KernelType::of<NormalizationKernel<LogSoftmax>>();
 const KernelType kSoftmax = KernelType::of<NormalizationKernel<Softmax>>();
 
 }  // namespace infer::cpu

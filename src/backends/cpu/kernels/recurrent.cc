@@ -9,17 +9,29 @@ namespace {
 
 using Cell = Recurrent::Cell;
 
+struct Items {
+  int64_t first;
+  int64_t count;
+};
+
 /// A batch of states times constant weights, into scratch memory.
 class StateProduct {
  public:
   StateProduct(const Threads& threads, const PackedMatrix& weights, int64_t batch, Scratch& scratch)
       : weights_(weights),
+        batch_(batch),
         gemm_(threads, {{batch}, {weights.panels().depth}, {{0, weights.panels().depth}}},
               weights.panels()),
         result_(scratch.add(checked_mul(batch, weights.panels().columns))) {}
 
-  void run(const Frame& frame, const float* states) const {
-    gemm_.run(states, weights_.data(), {result_.in(frame), weights_.panels().columns});
+  /// A part of the batch is done on this thread.
+  void run(const Frame& frame, const float* states, Items items) const {
+    const Panels& panels = weights_.panels();
+    const Result result{result_.in(frame), panels.columns, nullptr, false};
+    if (items.count == batch_) return gemm_.run(states, weights_.data(), result);
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      gemm_.run_block(states, weights_.data(), result, items.first, items.count, panel);
+    }
   }
   const float* row(const Frame& frame, int64_t item) const {
     return result_.in(frame) + item * weights_.panels().columns;
@@ -27,6 +39,7 @@ class StateProduct {
 
  private:
   const PackedMatrix& weights_;
+  int64_t batch_;
   Gemm gemm_;
   Scratch::Part result_;
 };
@@ -37,6 +50,9 @@ class BoundRecurrent {
   BoundRecurrent(const Recurrent& op, const Threads& threads, const Shape& output,
                  const PackedMatrix& weights, const PackedMatrix* candidate_weights)
       : op_(op),
+        has_usual_functions_(!op.clip &&
+                             std::ranges::equal(op.functions, Recurrent::usual_functions(op.cell),
+                                                {}, &GateFunction::kind, &GateFunction::kind)),
         threads_(threads),
         steps_(output[0]),
         batch_(output[1]),
@@ -60,7 +76,18 @@ class BoundRecurrent {
       std::copy_n(input(frame, Recurrent::kMemory), batch_ * size_, output(frame, 2));
     }
     if (candidate_) std::fill_n(kept_.in(frame), batch_ * size_, 0.0F);
-    for (int64_t step = 0; step < longest; ++step) run_step(frame, lengths, step);
+    // The threads meet now and then, since only the caller notices a cancellation.
+    constexpr int64_t kStepsApart = 256;
+    const int64_t teams = team_count();
+    for (int64_t start = 0; start < longest; start += kStepsApart) {
+      const auto run_team = [&](int64_t team, int /*worker*/) {
+        const int64_t first = batch_ * team / teams;
+        for (int64_t step = start; step < std::min(longest, start + kStepsApart); ++step) {
+          run_step(frame, lengths, step, {first, batch_ * (team + 1) / teams - first});
+        }
+      };
+      teams == 1 ? run_team(0, 0) : threads_.for_each(teams, run_team);
+    }
   }
 
  private:
@@ -71,35 +98,48 @@ class BoundRecurrent {
     return pointer<float>(frame.outputs[index]);
   }
 
-  void run_step(const Frame& frame, std::span<const int64_t> lengths, int64_t step) const {
+  /// If each core's cache can hold all the weights, each takes its own items through the steps, and
+  /// none waits for another. Otherwise they share every step.
+  int64_t team_count() const {
+    constexpr int64_t kCachedFloats = 128 * 1024;
+    constexpr int64_t kWorthSharing = 1 << 19;
+    const int64_t weights = size_ * size_ * op_.gate_count();
+    if (weights > kCachedFloats || weights * steps_ * batch_ < kWorthSharing) return 1;
+    return std::min<int64_t>(batch_, threads_.count());
+  }
+
+  void run_step(const Frame& frame, std::span<const int64_t> lengths, int64_t step,
+                Items items) const {
     // Calls `work(item, row of the sequence, gates)` for the items that have not ended.
     const auto for_items = [&](const auto& work) {
       const int64_t width = size_ * op_.gate_count();
-      threads_.for_ranges(batch_, 2 * width, [&](int64_t first, int64_t last, int) {
-        for (int64_t item = first; item < last; ++item) {
+      threads_.for_ranges(items.count, 2 * width, [&](int64_t first, int64_t last, int) {
+        for (int64_t item = items.first + first; item < items.first + last; ++item) {
           if (step >= lengths[item]) continue;
           const int64_t row = op_.position(step, lengths[item]) * batch_ + item;
           work(item, row,
-               Gates{input(frame, Recurrent::kProjected) + row * width, gates_.row(frame, item),
-                     size_});
+               Gates{op_, has_usual_functions_, input(frame, Recurrent::kProjected) + row * width,
+                     gates_.row(frame, item), size_});
         }
       });
     };
     float* const states = output(frame, 1);
-    gates_.run(frame, states);
+    gates_.run(frame, states, items);
     if (candidate_ && !op_.resets_product) {
       for_items([&](int64_t item, int64_t /*row*/, const Gates& gates) {
         reset_gru(gates, states + item * size_, kept_.in(frame) + item * size_);
       });
     }
-    if (candidate_) candidate_->run(frame, op_.resets_product ? states : kept_.in(frame));
+    if (candidate_) candidate_->run(frame, op_.resets_product ? states : kept_.in(frame), items);
     for_items([&](int64_t item, int64_t row, const Gates& gates) {
       float* const hidden = states + item * size_;
       if (candidate_) {
         step_gru(gates, candidate_->row(frame, item), input(frame, Recurrent::kCandidateBias),
-                 op_.resets_product, hidden);
+                 hidden);
       } else if (op_.cell == Cell::Lstm) {
-        step_lstm(gates, hidden, output(frame, 2) + item * size_);
+        const bool peeps = frame.inputs.size() > Recurrent::kPeepholes;
+        step_lstm(gates, peeps ? input(frame, Recurrent::kPeepholes) : nullptr, hidden,
+                  output(frame, 2) + item * size_);
       } else {
         step_plain(gates, hidden);
       }
@@ -108,6 +148,7 @@ class BoundRecurrent {
   }
 
   const Recurrent& op_;
+  bool has_usual_functions_;
   Threads threads_;
   int64_t steps_;
   int64_t batch_;
@@ -118,19 +159,16 @@ class BoundRecurrent {
   Scratch::Part kept_;
 };
 
-/// Cells with the usual functions and constant weights.
+/// Cells with constant weights.
 class RecurrentKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
     const auto* op = site.op.as<Recurrent>();
     if (!op) return false;
-    const Recurrent usual{
-        .cell = op->cell, .is_reversed = op->is_reversed, .resets_product = op->resets_product};
     const Value projected = site.inputs[Recurrent::kProjected];
-    return site.op == Op(usual) && projected.dtype() == DType::F32 &&
-           !projected.fact().is_empty() && site.inputs[Recurrent::kWeights].constant() &&
-           (op->cell == Cell::Gru ? site.inputs[Recurrent::kCandidateWeights].constant().has_value()
-                                  : site.inputs.size() <= Recurrent::kPeepholes);
+    return projected.dtype() == DType::F32 && !projected.fact().is_empty() &&
+           site.inputs[Recurrent::kWeights].constant() &&
+           (op->cell != Cell::Gru || site.inputs[Recurrent::kCandidateWeights].constant());
   }
 
   explicit RecurrentKernel(const Site& site)

@@ -1,5 +1,6 @@
 #include "backends/cpu/kernel_table.h"
-#include "backends/cpu/simd/rows.h"
+#include "backends/cpu/preferences.h"
+#include "backends/cpu/simd/reductions.h"
 
 namespace infer::cpu {
 namespace {
@@ -9,10 +10,16 @@ class ReduceKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
     const auto* op = site.op.as<Reduce>();
-    return op && site.is_f32() && op->axes == axis_range(op->axes.front(), op->axes.back() + 1);
+    return op && op->axes == axis_range(op->axes.front(), op->axes.back() + 1) &&
+           site.inputs[0].dtype() == reducing_type(op->kind, site.inputs[0].dtype()) &&
+           !site.inputs[0].fact().is_empty();
   }
 
-  explicit ReduceKernel(const Site& site) : threads_(site.threads), op_(*site.op.as<Reduce>()) {}
+  explicit ReduceKernel(const Site& site)
+      : threads_(site.threads),
+        op_(*site.op.as<Reduce>()),
+        dtype_(site.inputs[0].dtype()),
+        size_(static_cast<int64_t>(size_of(dtype_))) {}
 
   std::string name() const override { return "rows"; }
 
@@ -20,62 +27,61 @@ class ReduceKernel final : public Kernel {
     const int64_t outer = AroundAxis(operands.outputs[0], op_.axes.front()).outer;
     const int64_t inner = volume(operands.outputs[0]) / outer;
     const int64_t length = volume(operands.inputs[0].shape) / (outer * inner);
-    return inner == 1 ? bind_rows(outer, length) : bind_columns(outer, length, inner);
+    const Reducer reducer{op_.kind, dtype_, op_.kind == Reduction::Mean ? length : 1};
+    return inner == 1 ? bind_rows(reducer, outer, length)
+                      : bind_columns(reducer, outer, length, inner);
   }
 
  private:
-  Launch bind_rows(int64_t rows, int64_t length) const {
+  Launch bind_rows(const Reducer& reducer, int64_t rows, int64_t length) const {
     return {[=, this](const Frame& frame) {
-      threads_.for_ranges(rows, length + 16, [&](int64_t first, int64_t last, int) {
-        for (int64_t row = first; row < last; ++row) {
-          pointer<float>(frame.outputs[0])[row] =
-              reduce_row(op_.kind, pointer<float>(frame.inputs[0]) + row * length, length) /
-              divisor(length);
-        }
+      threads_.for_ranges(rows, length + 8, [&](int64_t first, int64_t last, int) {
+        reduce_rows(reducer, pointer(frame.inputs[0]) + first * length * size_, last - first,
+                    length, pointer(frame.outputs[0]) + first * size_);
       });
     }};
   }
 
   /// Tall planes are reduced a band of rows at a time, and then the bands together. So each thread
   /// reads the rows that it most likely wrote.
-  Launch bind_columns(int64_t planes, int64_t length, int64_t columns) const {
+  Launch bind_columns(const Reducer& reducer, int64_t planes, int64_t length,
+                      int64_t columns) const {
     constexpr int64_t kStrip = 1024;
     const int64_t strips = ceil_div(columns, kStrip);
     const int64_t bands =
         std::clamp<int64_t>(length * std::min(columns, kStrip) / 8192, 1, ceil_div(length, 8));
     Scratch scratch;
-    const Scratch::Part partials = scratch.add(bands > 1 ? planes * bands * columns : 0);
+    const Scratch::Part partials =
+        scratch.add(bands > 1 ? planes * bands * columns * size_ / int64_t{sizeof(float)} : 0);
     // Reduces each of `parts` bands of each plane to one row.
-    const auto reduce = [=, this](const float* from, int64_t rows, int64_t parts, float by,
-                                  float* to) {
+    const auto reduce = [=, this](const Reducer& how, const void* from, int64_t rows, int64_t parts,
+                                  void* to) {
+      const auto reduce_strip = [&](int64_t band, int64_t left) {
+        const int64_t top = rows * band / parts;
+        reduce_columns(how, static_cast<const std::byte*>(from) + (top * columns + left) * size_,
+                       rows * (band + 1) / parts - top, columns, std::min(kStrip, columns - left),
+                       static_cast<std::byte*>(to) + (band * columns + left) * size_);
+      };
       threads_.for_ranges(planes * parts * strips, rows / parts * std::min(columns, kStrip),
                           [&](int64_t first, int64_t last, int) {
                             for (int64_t item = first; item < last; ++item) {
-                              const int64_t band = item / strips;
-                              const int64_t top = rows * band / parts;
-                              const int64_t left = item % strips * kStrip;
-                              reduce_columns(op_.kind, from + top * columns + left,
-                                             rows * (band + 1) / parts - top, columns,
-                                             std::min(kStrip, columns - left), by,
-                                             to + band * columns + left);
+                              reduce_strip(item / strips, item % strips * kStrip);
                             }
                           });
     };
-    const auto run = [=, by = divisor(length)](const Frame& frame) {
-      const float* const x = pointer<float>(frame.inputs[0]);
-      if (bands > 1) reduce(x, length, bands, 1, partials.in(frame));
-      reduce(bands > 1 ? partials.in(frame) : x, bands > 1 ? bands : length, 1, by,
-             pointer<float>(frame.outputs[0]));
+    const auto run = [=](const Frame& frame) {
+      const void* const x = pointer(frame.inputs[0]);
+      if (bands == 1) return reduce(reducer, x, length, 1, pointer(frame.outputs[0]));
+      reduce({reducer.kind, reducer.dtype}, x, length, bands, partials.in(frame));
+      reduce(reducer, partials.in(frame), bands, 1, pointer(frame.outputs[0]));
     };
     return {run, scratch.bytes()};
   }
 
-  float divisor(int64_t count) const {
-    return op_.kind == Reduction::Mean ? static_cast<float>(count) : 1;
-  }
-
   Threads threads_;
   Reduce op_;
+  DType dtype_;
+  int64_t size_;
 };
 
 }  // namespace

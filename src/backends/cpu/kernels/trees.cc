@@ -13,15 +13,17 @@ template <class Float>
 class TreeKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
-    const auto* op = site.op.as<TreeEnsemble>();
-    return op && op->combine == TreeEnsemble::Combine::Sum &&
-           site.inputs[0].dtype() == dtype_of<Float>() && !site.inputs[0].fact().is_empty();
+    return site.op.as<TreeEnsemble>() && site.inputs[0].dtype() == dtype_of<Float>() &&
+           !site.inputs[0].fact().is_empty();
   }
 
   explicit TreeKernel(const Site& site)
-      : threads_(site.threads), forest_(site.op.as<TreeEnsemble>()->forest), walker_(*forest_) {
+      : threads_(site.threads),
+        forest_(site.op.as<TreeEnsemble>()->forest),
+        walker_(*site.op.as<TreeEnsemble>()) {
     const int64_t rows = site.inputs[0].size(0).constant().value_or(kUnbounded);
-    if (site.is_f32() && rows >= kFewestSweptRows) sweeper_ = TreeSweeper::make(*forest_);
+    const bool sums = site.op.as<TreeEnsemble>()->combine == TreeEnsemble::Combine::Sum;
+    if (sums && site.is_f32() && rows >= kFewestSweptRows) sweeper_ = TreeSweeper::make(*forest_);
   }
 
   std::string name() const override { return sweeper_ ? "sweep or walk" : "walk"; }

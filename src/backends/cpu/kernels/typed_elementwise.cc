@@ -11,6 +11,12 @@ struct Instruction {
   std::array<int, 3> operands;
 };
 
+bool broadcasts(const Site& site) {
+  const Dims whole = site.op.infer(site.inputs)[0].shape;
+  return std::ranges::any_of(
+      site.inputs, [&](Value x) { return x.shape() != whole && product(x.shape()) != 1; });
+}
+
 /// An expression, with the type of each register.
 struct Program {
   /// Nothing, if some function has no loop for its type.
@@ -22,7 +28,10 @@ struct Program {
     for (const auto& [op, operands] : expression->code) {
       const DType from = program.dtypes[operands.back()];
       Instruction instruction{loop_of(op, from), {}};
-      if (!instruction.loop) return std::nullopt;
+      // Tiles are better at broadcasting rows and columns.
+      const bool is_for_tiles =
+          from == DType::F32 && function_of(op.fn).yields_bool && broadcasts(site);
+      if (!instruction.loop || is_for_tiles) return std::nullopt;
       std::ranges::copy(operands, instruction.operands.begin());
       program.code.push_back(instruction);
       program.dtypes.push_back(op.result_type(from));

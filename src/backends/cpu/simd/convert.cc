@@ -92,10 +92,16 @@ void from_floats(const float* from, DType dtype, void* to, int64_t count) {
   convert(DType::F32, from, dtype, to, count);
 }
 
-void quantize_row(const float* x, int64_t count, float scale, float zero, uint8_t* to) {
-  map<float, uint8_t>(x, to, count, [=](Vector part) HWY_ATTR {
-    return saturated<uint8_t>(hn::Add(hn::Round(hn::Div(part, splat(scale))), splat(zero)));
-  });
+void quantize_row(const float* x, int64_t count, float scale, float zero, void* to, DType dtype) {
+  const auto level = [=](Vector part) HWY_ATTR {
+    return hn::Add(hn::Round(hn::Div(part, splat(scale))), splat(zero));
+  };
+  if (dtype == DType::U8) {
+    return map<float, uint8_t>(
+        x, to, count, [=](Vector part) HWY_ATTR { return saturated<uint8_t>(level(part)); });
+  }
+  map<float, int8_t>(x, to, count,
+                     [=](Vector part) HWY_ATTR { return saturated<int8_t>(level(part)); });
 }
 
 }  // namespace
@@ -110,8 +116,8 @@ INFER_DISPATCH(void, to_floats, (DType dtype, const void* from, float* to, std::
 INFER_DISPATCH(void, from_floats, (const float* from, DType dtype, void* to, std::int64_t count),
                (from, dtype, to, count))
 INFER_DISPATCH(void, quantize_row,
-               (const float* x, std::int64_t count, float scale, float zero, std::uint8_t* to),
-               (x, count, scale, zero, to))
+               (const float* x, std::int64_t count, float scale, float zero, void* to, DType dtype),
+               (x, count, scale, zero, to, dtype))
 
 }  // namespace infer::cpu
 #endif

@@ -11,7 +11,8 @@ namespace infer::cpu {
 void to_floats(DType dtype, const void* from, float* to, std::int64_t count);
 void from_floats(const float* from, DType dtype, void* to, std::int64_t count);
 
-/// The nearest of the uint8 levels to `x / scale + zero`.
-void quantize_row(const float* x, std::int64_t count, float scale, float zero, std::uint8_t* to);
+/// The nearest of the uint8 or int8 levels to `x / scale + zero`.
+void quantize_row(const float* x, std::int64_t count, float scale, float zero, void* to,
+                  DType dtype = DType::U8);
 
 }  // namespace infer::cpu

@@ -15,12 +15,12 @@ namespace infer::cpu::HWY_NAMESPACE {
 
 /// Combines `term(0)` to `term(count - 1)`: in four chains, to hide latency, and in blocks, so that
 /// the rounding error of a long sum stays small.
-template <class Term, class Combine>
-HWY_INLINE Vector fold(int64_t count, Vector identity, const Term& term, const Combine& combine) {
+template <class V, class Term, class Combine>
+HWY_INLINE V fold(int64_t count, V identity, const Term& term, const Combine& combine) {
   constexpr int64_t kBlock = 512;
-  Vector total = identity;
+  V total = identity;
   for (int64_t at = 0; at < count;) {
-    Vector chains[4] = {identity, identity, identity, identity};
+    V chains[4] = {identity, identity, identity, identity};
     const int64_t end = std::min(count, at + kBlock);
     for (; at + 4 <= end; at += 4) {
       INFER_UNROLL

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/loops.h"
 
+#include "backends/cpu/simd/convert.h"
 #include "backends/cpu/simd/targets.h"
 #include "core/number_as.h"
 #include "ops/function_table.h"
@@ -18,7 +19,8 @@ namespace {
 using function_table::kFunctions;
 
 template <class T>
-using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
+using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
+                                std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, int64_t>>;
 
 template <size_t kRow, class T>
 void function_loop(void* __restrict result, const void* a, const void* b, const void* c,
@@ -42,9 +44,28 @@ void cast_loop(void* __restrict result, const void* a, const void* /*b*/, const 
   }
 }
 
+template <DType kHalf>
+void widen_loop(void* result, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+  to_floats(kHalf, a, static_cast<float*>(result), count);
+}
+
+template <DType kHalf>
+void narrow_loop(void* result, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+  from_floats(static_cast<const float*>(a), kHalf, result, count);
+}
+
+template <DType kHalf>
+Loop half_loop(const Elementwise& op, DType from) {
+  if (from == kHalf && op.cast_to == DType::F32) return widen_loop<kHalf>;
+  return from == DType::F32 && op.cast_to == kHalf ? narrow_loop<kHalf> : nullptr;
+}
+
 template <size_t kRow, class T>
 constexpr Loop loop_if_defined() {
-  if constexpr (kFunctions[kRow].on<Wide<T>>() != nullptr) return function_loop<kRow, T>;
+  // Arithmetic on float32 is for tiles.
+  constexpr bool kIsWanted = !std::is_same_v<T, float> || kFunctions[kRow].yields_bool;
+  if constexpr (kIsWanted && kFunctions[kRow].on<Wide<T>>() != nullptr)
+    return function_loop<kRow, T>;
   return nullptr;
 }
 
@@ -60,6 +81,10 @@ Loop for_type(DType dtype, const Choose& choose) {
     case DType::Bool:
     case DType::U8: return choose(uint8_t{});
     case DType::I8: return choose(int8_t{});
+    case DType::I16: return choose(int16_t{});
+    case DType::U16: return choose(uint16_t{});
+    case DType::U32: return choose(uint32_t{});
+    case DType::U64: return choose(uint64_t{});
     case DType::I32: return choose(int32_t{});
     case DType::I64: return choose(int64_t{});
     case DType::F32: return choose(float{});
@@ -71,15 +96,15 @@ Loop for_type(DType dtype, const Choose& choose) {
 }  // namespace
 
 Loop loop_of(const Elementwise& op, DType dtype) {
+  if (const Loop loop = half_loop<DType::F16>(op, dtype)) return loop;
+  if (const Loop loop = half_loop<DType::BF16>(op, dtype)) return loop;
   return for_type(dtype, [&]<class T>(T) -> Loop {
     if (op.cast_to == DType::Bool) return cast_loop<bool, T>;
     if (op.cast_to) return for_type(*op.cast_to, []<class To>(To) { return cast_loop<To, T>; });
-    if constexpr (std::is_same_v<T, float>) {
-      return op.fn == Fn::Where ? function_loop<size_t(Fn::Where), int32_t> : nullptr;
-    } else {
-      static constexpr auto kLoops = loops_of<T>(std::make_index_sequence<kFunctions.size()>());
-      return dtype != DType::Bool || keeps_bools(op.fn) ? kLoops[size_t(op.fn)] : nullptr;
-    }
+    if (std::is_same_v<T, float> && op.fn == Fn::Where)
+      return function_loop<size_t(Fn::Where), int32_t>;
+    static constexpr auto kLoops = loops_of<T>(std::make_index_sequence<kFunctions.size()>());
+    return dtype != DType::Bool || keeps_bools(op.fn) ? kLoops[size_t(op.fn)] : nullptr;
   });
 }
 

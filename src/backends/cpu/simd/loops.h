@@ -8,7 +8,7 @@ namespace infer::cpu {
 using Loop = void (*)(void* result, const void* a, const void* b, const void* c, int64_t count);
 
 /// The loop for a last operand of this type, or null. There are loops for bool, float64 and the
-/// usual integers, and for casts and choices that involve float32.
+/// integers of whole bytes, and for casts, comparisons and choices that involve float32.
 Loop loop_of(const Elementwise& op, DType dtype);
 
 }  // namespace infer::cpu

@@ -85,16 +85,31 @@ void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
   HWY_NAMESPACE::finish_row(x, length, mean, 1 / std::sqrt(squares / count + epsilon), result, row);
 }
 
+/// A NaN may be lost from the maximum, but not from a sum that follows it.
+template <class Term>
+HWY_INLINE Vector largest_in_row(int64_t length, const Term& term) {
+  return hn::MaxOfLanes(kFloats,
+                        fold_row(length, splat(-kInfinity), term,
+                                 [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); }));
+}
+
+float lower_row(const float* x, int64_t length, float* to) {
+  const Vector largest =
+      largest_in_row(length, [=](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); });
+  return sum_row(length, [=](int64_t at, int64_t n) HWY_ATTR {
+    const Vector lowered = hn::Sub(load(x + at, n), largest);
+    store(lowered, to + at, n);
+    return exp_below(lowered, zero());
+  });
+}
+
 float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to) {
   const auto logit = [=](int64_t at, int64_t n) HWY_ATTR {
     const Vector z = hn::MulAdd(load(x + at, n), splat(scale), mask ? load(mask + at, n) : zero());
     store(z, to + at, n);
     return z;
   };
-  // A NaN may be lost from the maximum, but not from the sum.
-  const Vector largest =
-      hn::MaxOfLanes(kFloats, fold_row(length, splat(-kInfinity), logit,
-                                       [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); }));
+  const Vector largest = largest_in_row(length, logit);
   return sum_row(length, [=](int64_t at, int64_t n) HWY_ATTR {
     const Vector weight = exp_below(load(to + at, n), largest);
     store(weight, to + at, n);
@@ -130,46 +145,6 @@ void dot_rows(const float* x, int64_t length, const float* rows, int64_t step, i
   }
 }
 
-/// Calls `work(identity, combine)`.
-template <class Work>
-HWY_INLINE void with_reduction(Reduction kind, const Work& work) {
-  switch (kind) {
-    case Reduction::Product:
-      return work(splat(1), [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
-    case Reduction::Min:
-      return work(splat(kInfinity), [](Vector a, Vector b) HWY_ATTR { return minimum(a, b); });
-    case Reduction::Max:
-      return work(splat(-kInfinity), [](Vector a, Vector b) HWY_ATTR { return maximum(a, b); });
-    default: return work(zero(), [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
-  }
-}
-
-float reduce_row(Reduction kind, const float* x, int64_t length) {
-  float total = 0;
-  with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
-    Vector lanes = fold_row(
-        length, identity, [&](int64_t at, int64_t n) HWY_ATTR { return load(x + at, n); }, combine);
-    INFER_UNROLL
-    for (int width = kLanes; width > 1; width /= 2) {
-      lanes = combine(hn::ConcatEven(kFloats, lanes, lanes), hn::ConcatOdd(kFloats, lanes, lanes));
-    }
-    total = hn::GetLane(lanes);
-  });
-  return total;
-}
-
-void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                    float divisor, float* to) {
-  with_reduction(kind, [&](Vector identity, const auto& combine) HWY_ATTR {
-    for_vectors(columns, [&](int64_t at, int64_t n) HWY_ATTR {
-      const Vector total = fold(
-          rows, identity, [&](int64_t row) HWY_ATTR { return load(x + row * step + at, n); },
-          combine);
-      store(hn::Div(total, splat(divisor)), to + at, n);
-    });
-  });
-}
-
 }  // namespace
 }  // namespace infer::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -185,6 +160,7 @@ INFER_DISPATCH(void, normalize_row,
                (const float* x, int64_t length, float epsilon, bool centers, const Result& result,
                 int64_t row),
                (x, length, epsilon, centers, result, row))
+INFER_DISPATCH(float, lower_row, (const float* x, int64_t length, float* to), (x, length, to))
 INFER_DISPATCH(float, exponentiate_row,
                (const float* x, int64_t length, float scale, const float* mask, float* to),
                (x, length, scale, mask, to))
@@ -198,12 +174,6 @@ INFER_DISPATCH(void, dot_rows,
                (const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
                 float* to),
                (x, length, rows, step, count, to))
-INFER_DISPATCH(float, reduce_row, (Reduction kind, const float* x, int64_t length),
-               (kind, x, length))
-INFER_DISPATCH(void, reduce_columns,
-               (Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                float divisor, float* to),
-               (kind, x, rows, step, columns, divisor, to))
 
 }  // namespace infer::cpu
 #endif

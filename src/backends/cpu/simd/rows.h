@@ -1,9 +1,8 @@
 #pragma once
 
 #include "backends/cpu/simd/result.h"
-#include "ops/reduce.h"
 
-// Reductions and normalizations, on dense rows.
+// Normalizations and small products, on dense rows.
 namespace infer::cpu {
 
 /// Writes (x - shift) * scale as row number `row` of the result. `x` may be that row.
@@ -17,6 +16,9 @@ void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
 /// `to` may be `x`. If z holds a NaN, or its maximum is infinite, the sum is NaN.
 float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to);
 
+/// Writes x - max x, and returns the sum of the exponentials of that.
+float lower_row(const float* x, int64_t length, float* to);
+
 /// Starts to fetch a short row that is about to be read, or written.
 void prefetch_row(const float* row, int64_t length, bool is_written);
 
@@ -29,12 +31,5 @@ void add_scaled_row(const float* x, int64_t length, float factor, float* to);
 /// The dot product of `x` with each of `count` rows that lie `step` apart.
 void dot_rows(const float* x, int64_t length, const float* rows, int64_t step, int64_t count,
               float* to);
-
-// To these two, a mean is a sum.
-float reduce_row(Reduction kind, const float* x, int64_t length);
-
-/// Reduces each of `columns` columns over `rows` rows that lie `step` apart, and divides.
-void reduce_columns(Reduction kind, const float* x, int64_t rows, int64_t step, int64_t columns,
-                    float divisor, float* to);
 
 }  // namespace infer::cpu

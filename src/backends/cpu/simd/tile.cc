@@ -1,6 +1,7 @@
 #include "backends/cpu/simd/tile.h"
 
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/simd/targets.h"
@@ -29,7 +30,7 @@ HWY_INLINE void map(const TileOut out, const Function& function, const Tiles... 
   const int64_t whole = out.columns / kLanes * kLanes;
   for (int64_t row = 0; row < out.rows; ++row) {
     float* const to = out.data + row * out.row_step;
-    for (int64_t at = 0; at < whole; at += kLanes) {
+    _Pragma("GCC unroll 2") for (int64_t at = 0; at < whole; at += kLanes) {
       store(function(read(operands, row, at, kLanes)...), to + at);
     }
     if (const int64_t rest = out.columns - whole) {
@@ -63,13 +64,49 @@ HWY_INLINE Vector softplus(Vector x) {
   return hn::Add(at_least(zero(), x), hn::Log1p(kFloats, exp(hn::Neg(hn::Abs(x)))));
 }
 
-/// Highway's sine and cosine hold their accuracy only this far.
-HWY_INLINE bool is_small_angle(Vector x) {
-  return hn::AllTrue(kFloats, hn::Lt(hn::Abs(x), splat(30000)));
+/// Highway's functions hold their accuracy only within a range.
+HWY_INLINE bool is_within(Vector x, float bound) {
+  return hn::AllTrue(kFloats, hn::Lt(hn::Abs(x), splat(bound)));
+}
+
+HWY_INLINE Vector cosh(Vector x) {
+  const Vector half = hn::Mul(exp(hn::Abs(x)), splat(0.5F));
+  return hn::Add(half, hn::Div(splat(0.25F), half));
+}
+
+/// In float64, since the exponent magnifies the logarithm's error.
+HWY_INLINE Vector positive_power(Vector base, Vector exponent) {
+  const hn::Repartition<double, Floats> doubles;
+  const auto power = [&](auto a, auto b) HWY_ATTR {
+    const auto product = hn::Mul(b, hn::Log(doubles, a));
+    const auto bounded = hn::Clamp(product, hn::Set(doubles, -200), hn::Set(doubles, 200));
+    return hn::DemoteTo(hn::Half<Floats>(), hn::Exp(doubles, bounded));
+  };
+  const Vector result = hn::Combine(
+      kFloats, power(hn::PromoteUpperTo(doubles, base), hn::PromoteUpperTo(doubles, exponent)),
+      power(hn::PromoteLowerTo(doubles, base), hn::PromoteLowerTo(doubles, exponent)));
+  // Narrowing may stop at the largest float.
+  return hn::IfThenElse(hn::Lt(result, splat(std::numeric_limits<float>::max())), result,
+                        splat(kInfinity));
+}
+
+HWY_INLINE Vector power(Vector a, Vector b) {
+  const auto is_zero = hn::Eq(a, zero());
+  if (!is_within(hn::Mul(a, b), 1e38F) ||
+      !hn::AllFalse(kFloats, hn::And(is_zero, hn::Le(b, zero())))) {
+    return by_definition(Fn::Pow, a, b);
+  }
+  const Vector size = hn::IfThenZeroElse(is_zero, positive_power(hn::Abs(a), b));
+  const Vector half = hn::Mul(b, splat(0.5F));
+  const Vector whole = hn::IfThenElse(hn::Eq(hn::Round(half), half), size, hn::CopySign(size, a));
+  const Vector fraction = hn::IfThenElse(hn::Lt(a, zero()), hn::NaN(kFloats), size);
+  return hn::IfThenElse(hn::Eq(hn::Round(b), b), whole, fraction);
 }
 
 #define UNARY(fn, expression) \
   case Fn::fn: return map(out, [](Vector a) HWY_ATTR { return expression; }, in[0])
+#define WITHIN(bound, fn, expression) \
+  UNARY(fn, is_within(a, bound) ? (expression) : by_definition(Fn::fn, a, a))
 #define BINARY(fn, expression) \
   case Fn::fn: return map(out, [](Vector a, Vector b) HWY_ATTR { return expression; }, in[0], in[1])
 
@@ -86,8 +123,16 @@ void apply_to_tile(Fn fn, const Tile* in, const TileOut& out) {
     UNARY(Exp, exp(a));
     UNARY(Log, log(a));
     UNARY(Erf, erf(a));
-    UNARY(Sin, is_small_angle(a) ? hn::Sin(kFloats, a) : by_definition(Fn::Sin, a, a));
-    UNARY(Cos, is_small_angle(a) ? hn::Cos(kFloats, a) : by_definition(Fn::Cos, a, a));
+    WITHIN(30000, Sin, hn::Sin(kFloats, a));
+    WITHIN(30000, Cos, hn::Cos(kFloats, a));
+    WITHIN(1.5F, Tan, hn::Div(hn::Sin(kFloats, a), hn::Cos(kFloats, a)));
+    WITHIN(1, Asin, hn::Asin(kFloats, a));
+    WITHIN(1, Acos, hn::Acos(kFloats, a));
+    WITHIN(1e30F, Atan, hn::Atan(kFloats, a));
+    WITHIN(80, Sinh, hn::Sinh(kFloats, a));
+    WITHIN(80, Cosh, cosh(a));
+    WITHIN(1e30F, Asinh, hn::Asinh(kFloats, a));
+    WITHIN(1, Atanh, hn::Atanh(kFloats, a));
     UNARY(Tanh, tanh(a));
     UNARY(Sigmoid, sigmoid(a));
     UNARY(Softplus, softplus(a));
@@ -101,6 +146,7 @@ void apply_to_tile(Fn fn, const Tile* in, const TileOut& out) {
     BINARY(Sub, hn::Sub(a, b));
     BINARY(Mul, hn::Mul(a, b));
     BINARY(Div, hn::Div(a, b));
+    BINARY(Pow, power(a, b));
     BINARY(Min, minimum(a, b));
     BINARY(Max, maximum(a, b));
     BINARY(Prelu, hn::IfThenElse(hn::Lt(a, zero()), hn::Mul(a, b), a));
@@ -124,7 +170,63 @@ void apply_to_tile(Fn fn, const Tile* in, const TileOut& out) {
 }
 
 #undef UNARY
+#undef WITHIN
 #undef BINARY
+
+/// Enough vectors to repay the choosing of each link's instruction.
+constexpr int kChained = 8;
+
+HWY_INLINE bool is_number(const Tile& tile) {
+  return tile.column_step == 0 && !std::isnan(*tile.data);
+}
+
+HWY_INLINE void apply_link(const Link& link, const Tile operand, Vector (&x)[kChained]) {
+  const auto each = [&](const auto& function) HWY_ATTR {
+    if (operand.column_step == 0) {
+      const Vector number = splat(*operand.data);
+      INFER_UNROLL
+      for (Vector& v : x) v = function(v, number);
+    } else {
+      INFER_UNROLL
+      for (int v = 0; v < kChained; ++v) x[v] = function(x[v], load(operand.data + v * kLanes));
+    }
+  };
+  switch (link.fn) {
+    case Fn::Add: return each([](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
+    case Fn::Sub: return each([](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); });
+    case Fn::Mul: return each([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
+    case Fn::Div: return each([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); });
+    case Fn::Min:
+      if (is_number(operand))
+        return each([](Vector a, Vector b) HWY_ATTR { return at_most(b, a); });
+      return each([](Vector a, Vector b) HWY_ATTR { return minimum(b, a); });
+    case Fn::Max:
+      if (is_number(operand))
+        return each([](Vector a, Vector b) HWY_ATTR { return at_least(b, a); });
+      return each([](Vector a, Vector b) HWY_ATTR { return maximum(b, a); });
+    default:
+      INFER_UNROLL
+      for (Vector& v : x) v = hn::Round(v);
+  }
+}
+
+int64_t apply_chain(const Tile& first, std::span<const Link> links, const TileOut& out) {
+  constexpr int64_t kBlock = kChained * kLanes;
+  const int64_t columns = first.column_step == 0 ? 0 : out.columns / kBlock * kBlock;
+  for (int64_t row = 0; row < out.rows && columns > 0; ++row) {
+    for (int64_t at = 0; at < columns; at += kBlock) {
+      const float* const from = first.from(row, at).data;
+      float* const to = out.data + row * out.row_step + at;
+      Vector x[kChained];
+      INFER_UNROLL
+      for (int v = 0; v < kChained; ++v) x[v] = load(from + v * kLanes);
+      for (const Link& link : links) apply_link(link, link.operand.from(row, at), x);
+      INFER_UNROLL
+      for (int v = 0; v < kChained; ++v) store(x[v], to + v * kLanes);
+    }
+  }
+  return columns;
+}
 
 int lanes() { return kLanes; }
 
@@ -141,6 +243,9 @@ namespace infer::cpu {
 
 INFER_DISPATCH(void, apply_to_tile, (Fn fn, const Tile* operands, const TileOut& out),
                (fn, operands, out))
+INFER_DISPATCH(int64_t, apply_chain,
+               (const Tile& first, std::span<const Link> links, const TileOut& out),
+               (first, links, out))
 INFER_DISPATCH(int, lanes, (), ())
 INFER_DISPATCH(const char*, instruction_set, (), ())
 

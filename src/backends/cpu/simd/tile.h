@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "ops/functions.h"
@@ -32,6 +33,20 @@ struct TileOut {
 
 /// `out` may be one of the operands. Functions that have no vector form run a number at a time.
 void apply_to_tile(Fn fn, const Tile* operands, const TileOut& out);
+
+/// An instruction whose first operand is the result so far.
+struct Link {
+  static constexpr bool can_be(Fn fn) {
+    return (fn >= Fn::Add && fn <= Fn::Div) || fn == Fn::Min || fn == Fn::Max || fn == Fn::Round;
+  }
+
+  Fn fn;
+  Tile operand;
+};
+
+/// Takes `first` through the links in registers, as far as the rows have whole blocks of vectors.
+/// Returns how many columns that was.
+int64_t apply_chain(const Tile& first, std::span<const Link> links, const TileOut& out);
 
 /// The floats in a vector, on this processor.
 int lanes();

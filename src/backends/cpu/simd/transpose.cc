@@ -14,60 +14,141 @@ HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Transposes up to `kRows` rows of one vector each. Each perfect shuffle of the rows moves one bit
-/// of the row number into the lane number.
-template <int kRows>
-HWY_INLINE void transpose_rows(const float* from, int64_t from_step, int64_t rows, int64_t columns,
-                               Vector (&lines)[kRows]) {
-  INFER_UNROLL
-  for (int r = 0; r < kRows; ++r) {
-    lines[r] = r < rows ? load(from + r * from_step, columns) : zero();
-  }
-  INFER_UNROLL
-  for (int round = 1; round < kRows; round *= 2) {
-    Vector shuffled[kRows];
+template <class T>
+struct Transposer {
+  using Tag = hn::CappedTag<T, 16>;
+  using V = hn::Vec<Tag>;
+  static constexpr int kSide = hn::MaxLanes(Tag());
+
+  /// Each perfect shuffle of the rows moves one bit of the row number into the lane number.
+  HWY_INLINE void square(const T* source, T* target, int64_t rows, int64_t columns) const {
+    V lines[kSide];
     INFER_UNROLL
-    for (int r = 0; r < kRows / 2; ++r) {
-      shuffled[2 * r] = hn::InterleaveWholeLower(kFloats, lines[r], lines[r + kRows / 2]);
-      shuffled[2 * r + 1] = hn::InterleaveWholeUpper(kFloats, lines[r], lines[r + kRows / 2]);
+    for (int r = 0; r < kSide; ++r) {
+      const T* const row = source + r * from_step;
+      lines[r] = r >= rows          ? hn::Zero(Tag())
+                 : columns >= kSide ? hn::LoadU(Tag(), row)
+                                    : hn::LoadN(Tag(), row, columns);
     }
     INFER_UNROLL
-    for (int r = 0; r < kRows; ++r) lines[r] = shuffled[r];
-  }
-}
-
-HWY_INLINE void transpose_square(const float* from, int64_t from_step, float* to, int64_t to_step,
-                                 int64_t rows, int64_t columns) {
-  Vector lines[kLanes];
-  transpose_rows(from, from_step, rows, columns, lines);
-  INFER_UNROLL
-  for (int c = 0; c < kLanes; ++c) {
-    if (c < columns) store(lines[c], to + c * to_step, rows);
-  }
-}
-
-/// Turns the three planes of a colour image into pixels.
-void interleave_three(const float* from, int64_t from_step, float* to, int64_t columns) {
-  int64_t at = 0;
-  for (; at + kLanes <= columns; at += kLanes) {
-    hn::StoreInterleaved3(load(from + at), load(from + from_step + at),
-                          load(from + 2 * from_step + at), kFloats, to + 3 * at);
-  }
-  if (at < columns) transpose_square(from + at, from_step, to + 3 * at, 3, 3, columns - at);
-}
-
-void transpose_block(const float* from, int64_t from_step, float* to, int64_t to_step, int64_t rows,
-                     int64_t columns) {
-  if (rows == 3 && to_step == 3) return interleave_three(from, from_step, to, columns);
-  for (int64_t column = 0; column < columns; column += kLanes) {
-    for (int64_t row = 0; row < rows; row += kLanes) {
-      const float* const source = from + row * from_step + column;
-      float* const target = to + column * to_step + row;
-      if (row + kLanes <= rows && column + kLanes <= columns) {
-        transpose_square(source, from_step, target, to_step, kLanes, kLanes);
-      } else {
-        transpose_square(source, from_step, target, to_step, rows - row, columns - column);
+    for (int round = 1; round < kSide; round *= 2) {
+      V shuffled[kSide];
+      INFER_UNROLL
+      for (int r = 0; r < kSide / 2; ++r) {
+        shuffled[2 * r] = hn::InterleaveWholeLower(Tag(), lines[r], lines[r + kSide / 2]);
+        shuffled[2 * r + 1] = hn::InterleaveWholeUpper(Tag(), lines[r], lines[r + kSide / 2]);
       }
+      INFER_UNROLL
+      for (int r = 0; r < kSide; ++r) lines[r] = shuffled[r];
+    }
+    INFER_UNROLL
+    for (int c = 0; c < kSide; ++c) {
+      if (c >= columns) break;
+      rows >= kSide ? hn::StoreU(lines[c], Tag(), target + c * to_step)
+                    : hn::StoreN(lines[c], Tag(), target + c * to_step, rows);
+    }
+  }
+
+  /// Turns a few planes into pixels. Returns how many columns it has done.
+  template <int kPlanes>
+  int64_t interleave(int64_t columns) const {
+    const hn::ScalableTag<T> tag;
+    const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+    int64_t at = 0;
+    for (; at + lanes <= columns; at += lanes) {
+      const auto plane = [&](int number)
+                             HWY_ATTR { return hn::LoadU(tag, from + number * from_step + at); };
+      T* const pixels = to + kPlanes * at;
+      if constexpr (kPlanes == 2) hn::StoreInterleaved2(plane(0), plane(1), tag, pixels);
+      if constexpr (kPlanes == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, pixels);
+      if constexpr (kPlanes == 4) {
+        hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), tag, pixels);
+      }
+    }
+    return at;
+  }
+
+  /// The reverse. Returns how many rows it has done.
+  template <int kPlanes>
+  int64_t separate(int64_t rows) const {
+    const hn::ScalableTag<T> tag;
+    const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+    int64_t at = 0;
+    for (; at + lanes <= rows; at += lanes) {
+      hn::Vec<decltype(tag)> v[4];
+      const T* const pixels = from + kPlanes * at;
+      if constexpr (kPlanes == 2) hn::LoadInterleaved2(tag, pixels, v[0], v[1]);
+      if constexpr (kPlanes == 3) hn::LoadInterleaved3(tag, pixels, v[0], v[1], v[2]);
+      if constexpr (kPlanes == 4) hn::LoadInterleaved4(tag, pixels, v[0], v[1], v[2], v[3]);
+      INFER_UNROLL
+      for (int plane = 0; plane < kPlanes; ++plane)
+        hn::StoreU(v[plane], tag, to + plane * to_step + at);
+    }
+    return at;
+  }
+
+  void run(int64_t rows, int64_t columns) const {
+    int64_t left = 0;
+    int64_t top = 0;
+    if (rows == to_step && rows >= 2 && rows <= 4) {
+      left = rows == 2   ? interleave<2>(columns)
+             : rows == 3 ? interleave<3>(columns)
+                         : interleave<4>(columns);
+    } else if (columns == from_step && columns >= 2 && columns <= 4) {
+      top = columns == 2 ? separate<2>(rows) : columns == 3 ? separate<3>(rows) : separate<4>(rows);
+    }
+    const Transposer self = *this;  // A copy, which the stores cannot be suspected of changing.
+    for (int64_t column = left; column < columns; column += kSide) {
+      for (int64_t row = top; row < rows; row += kSide) {
+        const T* const source = from + row * from_step + column;
+        T* const target = to + column * to_step + row;
+        if (row + kSide <= rows && column + kSide <= columns) {
+          self.square(source, target, kSide, kSide);
+        } else {
+          self.square(source, target, rows - row, columns - column);
+        }
+      }
+    }
+  }
+
+  const T* from;
+  int64_t from_step;
+  T* to;
+  int64_t to_step;
+};
+
+template <class T>
+void transpose_as(const BlockCopy& block) {
+  const Transposer<T> transposer{static_cast<const T*>(block.from), block.from_step,
+                                 static_cast<T*>(block.to), block.to_step};
+  transposer.run(block.rows, block.columns);
+}
+
+void transpose_block(const BlockCopy& block) {
+  switch (block.element_bytes) {
+    case 1: return transpose_as<std::uint8_t>(block);
+    case 2: return transpose_as<std::uint16_t>(block);
+    case 4: return transpose_as<std::uint32_t>(block);
+    default: return transpose_as<std::uint64_t>(block);
+  }
+}
+
+void copy_block(const BlockCopy& block) {
+  const hn::ScalableTag<std::uint8_t> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  const auto [size, source, from_step, target, to_step, rows, columns] = block;
+  const int64_t bytes = columns * size;
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto* const from = static_cast<const std::uint8_t*>(source) + row * from_step * size;
+    auto* const to = static_cast<std::uint8_t*>(target) + row * to_step * size;
+    if (bytes < lanes) {
+      hn::StoreN(hn::LoadN(tag, from, bytes), tag, to, bytes);
+      continue;
+    }
+    // The last vector overlaps the one before.
+    for (int64_t at = 0; at < bytes; at += lanes) {
+      const int64_t start = std::min(at, bytes - lanes);
+      hn::StoreU(hn::LoadU(tag, from + start), tag, to + start);
     }
   }
 }
@@ -79,10 +160,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infer::cpu {
 
-INFER_DISPATCH(void, transpose_block,
-               (const float* from, int64_t from_step, float* to, int64_t to_step, int64_t rows,
-                int64_t columns),
-               (from, from_step, to, to_step, rows, columns))
+INFER_DISPATCH(void, copy_block, (const BlockCopy& block), (block))
+INFER_DISPATCH(void, transpose_block, (const BlockCopy& block), (block))
 
 }  // namespace infer::cpu
 #endif

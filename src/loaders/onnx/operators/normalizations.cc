@@ -24,11 +24,7 @@ Values distribution(Importer& in) {
 
 Value softmax(Value x, int axis) { return wire(Softmax{axis}, {x}); }
 
-Value log_softmax(Value x, int axis) {
-  const Value wide = at_least_f32(x);
-  const Value shifted = wide - reduce(Reduction::Max, wide, {axis});
-  return cast(shifted - log(reduce(Reduction::Sum, exp(shifted), {axis})), x.dtype());
-}
+Value log_softmax(Value x, int axis) { return wire(LogSoftmax{axis}, {x}); }
 
 Value hardmax(Value x, int axis) {
   if (x.fact().is_empty()) return x;

@@ -121,11 +121,15 @@ Values resize(Importer& in) {
   // Rounding after each axis would add up, so narrow types are widened for the whole.
   const bool interpolates = !plans.empty() && plans[0].method >= Method::Linear;
   Value y = interpolates ? at_least_f32(x) : x;
-  // The last axis first: its pass is the slowest, and is cheapest before the others have grown.
-  for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan) {
-    const bool changes_nothing = plan->scale.value_or(1) == 1 && plan->crop_start == 0 &&
-                                 plan->crop_end == 1 && ask_equal(plan->length, y.size(plan->axis));
-    if (!changes_nothing) y = wire(*plan, {y});
+  // A pass along the last axis is the slowest, so it comes after shrinking and before growing.
+  std::ranges::stable_sort(plans, {}, [&](const Resize& plan) {
+    const bool shrinks = plan.length.hint() < x.size(plan.axis).hint();
+    return std::pair(!shrinks, shrinks ? plan.axis : -plan.axis);
+  });
+  for (const Resize& plan : plans) {
+    const bool changes_nothing = plan.scale.value_or(1) == 1 && plan.crop_start == 0 &&
+                                 plan.crop_end == 1 && ask_equal(plan.length, y.size(plan.axis));
+    if (!changes_nothing) y = wire(plan, {y});
   }
   return {cast(interpolates && is_integer(x.dtype()) ? apply(Fn::Round, {y}) : y, x.dtype())};
 }

@@ -106,7 +106,8 @@ Values tile(Importer& in) {
   if (std::ssize(repeats) != x.rank()) {
     fail(repeats.size(), " repeats do not fit the shape ", x.shape());
   }
-  for (int axis = 0; axis < x.rank(); ++axis) x = tile_axis(x, axis, repeats[axis]);
+  // Each axis is a copy. The last goes first, while its short rows are few.
+  for (int axis = x.rank(); axis-- > 0;) x = tile_axis(x, axis, repeats[axis]);
   return {x};
 }
 
