@@ -1,5 +1,7 @@
 #include "core/job.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "infer/error.h"
@@ -8,6 +10,14 @@ namespace infer {
 namespace {
 
 thread_local Job* current_job = nullptr;
+
+std::atomic<int>& busy_count() {
+  static std::atomic<int> count = [] {
+    pthread_atfork(nullptr, nullptr, [] { busy_count() = current_job ? 1 : 0; });
+    return 0;
+  }();
+  return count;
+}
 
 }  // namespace
 
@@ -30,10 +40,16 @@ void Cancellation::throw_if_due() const {
 
 Job::Job(Heap& heap, const Cancellation* cancellation, Run* run)
     : heap_(heap), cancellation_(cancellation), run_(run), outer_(current_job) {
+  if (!outer_) ++busy_count();
   current_job = this;
 }
 
-Job::~Job() { current_job = outer_; }
+Job::~Job() {
+  current_job = outer_;
+  if (!outer_) --busy_count();
+}
+
+int Job::busy_threads() { return busy_count().load(std::memory_order_relaxed); }
 
 Heap& Job::heap() {
   if (current_job) return current_job->heap_;

@@ -43,6 +43,8 @@ class Job {
   static const Cancellation* cancellation();
   /// Throws if the job is not a run.
   static Run& run();
+  /// How many threads of the process are in a job.
+  static int busy_threads();
 
  private:
   Heap& heap_;

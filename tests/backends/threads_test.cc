@@ -94,6 +94,24 @@ TEST(Threads, ServeManyCallersAtOnce) {
   }
 }
 
+TEST(Threads, DivideTheCoresAmongJobs) {
+  std::latch all_started(2);
+  std::latch all_done(2);
+  const auto count_workers = [&] {
+    const Job job(Job::heap());
+    all_started.arrive_and_wait();
+    std::atomic<int> highest = 0;
+    Threads(limits::kThreads).for_each(limits::kThreads, [&](int64_t, int worker) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      if (worker > highest) highest = worker;
+    });
+    all_done.arrive_and_wait();
+    EXPECT_LT(highest, std::max(usable_cores() / 2, 1));
+  };
+  const std::jthread other(count_workers);
+  count_workers();
+}
+
 TEST(Threads, StopWhenTheJobIsCancelled) {
   for (const int threads : {1, 3}) {
     Cancellation cancellation;

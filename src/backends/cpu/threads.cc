@@ -7,11 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <memory>
 #include <thread>
 
 #include "core/float_mode.h"
 #include "core/job.h"
 #include "core/limits.h"
+#include "core/machine.h"
 
 namespace infer::cpu {
 namespace {
@@ -121,9 +123,9 @@ class alignas(kCacheLine) Desk {
 
 /// The caller offers a round, works on it too, and then waits only for the helpers that accepted.
 /// So a helper that is asleep, or has lost its core, delays nothing.
-class Pool {
+class Crew {
  public:
-  /// Returns false, having done nothing, if another thread is using the pool.
+  /// Returns false, having done nothing, if another thread is using the crew.
   bool try_run(int workers, int64_t tasks, const void* work, Call call) {
     if (is_busy_.exchange(true, std::memory_order_acquire)) return false;
     const Round round{work, call, hire(workers)};
@@ -148,7 +150,7 @@ class Pool {
   int hire(int workers) {
     try {
       for (; helpers_ + 1 < workers; ++helpers_) {
-        std::thread(&Pool::help, this, helpers_ + 1).detach();
+        std::thread(&Crew::help, this, helpers_ + 1).detach();
       }
     } catch (const std::exception&) {
       return helpers_ + 1;  // The process may have no more threads; those it has will do.
@@ -201,15 +203,47 @@ class Pool {
   std::array<Desk, limits::kThreads> desks_;
 };
 
-/// Never destroyed, as its threads outlive `main`. A forked child has none of them, and starts
-/// anew.
-Pool& pool() {
-  static Pool* instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { instance = new Pool; });
-    return new Pool;
-  }();
-  return *instance;
-}
+/// A crew for each of the callers that have been at work at once. None is ever destroyed, as its
+/// threads outlive `main`. A forked child has none of those, and starts anew.
+class Pool {
+ public:
+  static Pool& instance() {
+    static Pool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new Pool(pool->cores_); });
+      return new Pool(std::min<int>(usable_cores(), limits::kThreads));
+    }();
+    return *pool;
+  }
+
+  /// Callers divide the cores among them, since a helper that must wait for a core holds up its
+  /// whole round. Returns false, having done nothing, if this one's share is its own core.
+  bool try_run(int wanted, int64_t tasks, const void* work, Call call) {
+    const int callers = std::max(Job::busy_threads(), 1);
+    const int workers = callers == 1 ? wanted : std::min(wanted, cores_ / callers);
+    // The last crew has this caller's data in its caches.
+    thread_local int last = 0;
+    for (int tried = 0; tried < callers && workers > 1; ++tried) {
+      const int number = (last + tried) % callers;
+      if (!crew(number).try_run(workers, tasks, work, call)) continue;
+      last = number;
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  explicit Pool(int cores) : cores_(cores) {}
+
+  Crew& crew(int number) {
+    Crew* known = crews_[number].load(std::memory_order_acquire);
+    if (known) return *known;
+    auto fresh = std::make_unique<Crew>();
+    return crews_[number].compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+  }
+
+  const int cores_;
+  std::array<std::atomic<Crew*>, limits::kThreads> crews_{};
+};
 
 }  // namespace
 
@@ -220,7 +254,7 @@ void Threads::run(int64_t tasks, const void* work, Call call) const {
   const TaskScope scope;
   const auto workers = static_cast<int>(std::min<int64_t>(count_, tasks));
   if (workers > 1 && !is_nested && tasks <= INT32_MAX &&
-      pool().try_run(workers, tasks, work, call)) {
+      Pool::instance().try_run(workers, tasks, work, call)) {
     return;
   }
   for (int64_t task = 0; task < tasks; ++task) {

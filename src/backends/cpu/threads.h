@@ -12,7 +12,7 @@ namespace infer::cpu {
 /// A share of the one thread pool of the process.
 ///
 /// Tasks run with denormals flushed to zero, which would otherwise be many times slower; the
-/// caller's floating-point mode is put back. If the pool is busy, the caller does all the work.
+/// caller's floating-point mode is put back. Runs that overlap divide the cores among them.
 class Threads {
  public:
   explicit Threads(int count) : count_(count) {}
