@@ -32,7 +32,7 @@ class Case:
         self.op = name.split()[0]
         self.operands = operands
         self.outputs = cast(int, attributes.pop("outputs", 1))
-        self.attributes = attributes
+        self.attributes: dict[str, Any] = attributes
 
 
 def floats(*shape: int, dtype: type = np.float32) -> np.ndarray:
