@@ -46,6 +46,43 @@ TEST(Loop, ReusesItsPlansForOtherLengths) {
   EXPECT_EQ(model.statistics().plans_built, plans);
 }
 
+constexpr auto kLooksUp = R"(
+  g (int64 n, bool start, float[?] x, float[?] table, int64[?] at) => (float[] last) {
+    last = Loop(n, start, x) <body = b (int64 i, bool go, float[] sum) => (bool go, float[] next) {
+      found = Gather(table, at)
+      step = Neg(found)
+      size = Shape(step)
+      shaped = Reshape(sum, size)
+      next = Add(shaped, step)
+    }>
+  })";
+
+NamedTensors lookups(std::int64_t turns, bool starts, std::int64_t index) {
+  return {{"n", integer(turns)},
+          {"start", Tensor::scalar(starts)},
+          {"x", row({0, 10})},
+          {"table", row({1, 2, 3})},
+          {"at", row<std::int64_t>({0, index})}};
+}
+
+TEST(Loop, DoesOnceWhatNoTurnChanges) {
+  EXPECT_THAT(elements<float>(run_text(kLooksUp, lookups(4, true, 2))), ElementsAre(-4, -2));
+  std::vector<std::string> steps;
+  for (const StepReport& step : inspect(model_from_text(kLooksUp), lookups(4, true, 2)).steps) {
+    steps.push_back(step.op);
+  }
+  EXPECT_THAT(steps, testing::IsSupersetOf({"Gather", "Neg", "Loop"}));
+}
+
+TEST(Loop, WithNoTurnDoesNoneOfItsBodysWork) {
+  Context context(model_from_text(kLooksUp));
+  context.run(lookups(4, true, 2));
+  for (const NamedTensors& inputs : {lookups(0, true, 99), lookups(4, false, 99)}) {
+    EXPECT_THAT(elements<float>(context.run(inputs)["last"]), ElementsAre(0, 10));
+  }
+  EXPECT_THAT(error_of([&] { context.run(lookups(1, true, 99)); }), HasSubstr("out of range"));
+}
+
 TEST(Loop, CarriesValuesThatGrowUntilItsConditionFails) {
   const Tensor squares = run_text(R"(
     g (int64 limit) => (int64[] all) <int64[0] empty = {}, int64[1] zero = {0}> {

@@ -104,15 +104,6 @@ std::uint64_t Importer::identity() const {
   return std::hash<std::string>{}(join(node_.outputs, ","));
 }
 
-Values Subgraph::wire(Graph& graph, Inputs arguments, Inputs captures) const {
-  const GraphDef nothing;
-  Scope around(*program, graph, nothing);
-  for (size_t index = 0; index < captures.size(); ++index) {
-    around.define(program->captures(*definition)[index], captures[index]);
-  }
-  return around.inline_graph(*definition, arguments);
-}
-
 std::vector<double> pinned_numbers(Value value) {
   const Tensor numbers = pin(value).cast(DType::F64);
   return {numbers.values<double>().begin(), numbers.values<double>().end()};

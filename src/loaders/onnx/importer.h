@@ -19,9 +19,6 @@ struct AttributeError : Error {
 
 /// A graph attribute that can be wired later, and into another graph: the body of a loop.
 struct Subgraph {
-  /// `captures` stand for the values that it reads from the graphs around it.
-  Values wire(Graph& graph, Inputs arguments, Inputs captures) const;
-
   std::shared_ptr<const Program> program;
   const GraphDef* definition;
 };

@@ -14,9 +14,10 @@ Values lower_operator(Importer& in) {
   if (const CustomOperator* custom = in.program().custom_operator(in.node())) {
     return lower_custom(in, *custom);
   }
+  if (const Operator* row = find_operator(in.node().domain, in.node().type)) return row->lower(in);
+  // A model with gaps is never built, but a check lowers what it can of one.
   if (const auto gap = gap_of(in.node(), in.program())) unsupported(*gap);
-  const Operator* const row = find_operator(in.node().domain, in.node().type);
-  return row ? row->lower(in) : lower_standard_body(in);
+  return lower_standard_body(in);
 }
 
 }  // namespace
@@ -25,6 +26,16 @@ Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, S
     : program_(program), graph_(graph), definition_(definition), outer_(outer) {
   for (const auto& [name, constant] : definition.initializers) {
     initializers_.emplace(name, &constant);
+  }
+}
+
+void Scope::define_inputs(Inputs arguments) {
+  const std::vector<Port>& inputs = definition_.inputs;
+  if (arguments.size() > inputs.size()) {
+    fail("a subgraph takes ", inputs.size(), " inputs, but is given ", arguments.size());
+  }
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    define(inputs[index].name, arguments[index]);
   }
 }
 
@@ -54,24 +65,21 @@ void Scope::lower(const NodeDef& node) {
   }
 }
 
+void Scope::lower_at_place(const NodeDef& node) {
+  at_place([&] { return describe(node); }, [&] { lower(node); });
+}
+
 Values Scope::build(std::span<const int> outputs) {
-  for (const NodeDef* node : program_.order(definition_, outputs)) {
-    at_place([&] { return describe(*node); }, [&] { lower(*node); });
-  }
+  for (const NodeDef* node : program_.order(definition_, outputs)) lower_at_place(*node);
   Values values;
   for (const int output : outputs) values.push_back(look_up(definition_.outputs[output].name));
   return values;
 }
 
 Values Scope::inline_graph(const GraphDef& body, Inputs arguments) {
-  if (arguments.size() > body.inputs.size()) {
-    fail("a subgraph takes ", body.inputs.size(), " inputs, but is given ", arguments.size());
-  }
   Scope inner(program_, graph_, body, this);
   inner.names_ = names_;
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    inner.define(body.inputs[index].name, arguments[index]);
-  }
+  inner.define_inputs(arguments);
   std::vector<int> outputs(body.outputs.size());
   std::iota(outputs.begin(), outputs.end(), 0);
   return inner.build(outputs);

@@ -19,9 +19,13 @@ class Scope {
   /// From now on, appends the results of its nodes and of its inlined subgraphs' to `names`.
   void record_in(NamedValues& names) { names_ = &names; }
   void define(std::string_view name, Value value) { values_[name] = value; }
+  /// Gives values to the first inputs of a subgraph.
+  void define_inputs(Inputs arguments);
   Value look_up(std::string_view name);
   /// Wires one node, whose inputs have values, and defines its outputs.
   void lower(const NodeDef& node);
+  /// The same, with the node named in any error.
+  void lower_at_place(const NodeDef& node);
   /// Wires the nodes that some of the outputs need, and returns those outputs.
   Values build(std::span<const int> outputs);
   /// Wires a whole subgraph in a scope inside this one.

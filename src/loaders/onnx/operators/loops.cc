@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "core/measure.h"
+#include "loaders/onnx/loop_body.h"
 #include "loaders/onnx/operator_table.h"
 #include "loaders/onnx/program.h"
 #include "ops/checks.h"
@@ -72,6 +74,12 @@ bool only_appends(const Subgraph& body, size_t carried) {
   return false;
 }
 
+bool has_a_turn(Value trips, Value condition) {
+  if (condition.dtype() != DType::Bool || product(condition.shape()) != 1) return false;
+  const Value is_wanted = apply(Fn::Less, {scalar_like(trips, 0), trips});
+  return pin(apply(Fn::And, {is_wanted, condition})).values<bool>()[0];
+}
+
 Values loop_(Importer& in) {
   const Subgraph body = in.subgraph("body");
   const Value trips = in.optional_input(0);
@@ -98,11 +106,14 @@ Values loop_(Importer& in) {
   // Some exporters declare the turn's number as a vector of one element, and rely on that.
   const std::vector<Port>& ports = body.definition->inputs;
   const size_t number_rank = !ports.empty() && ports[0].shape ? ports[0].shape->size() : 0;
-  spec.body = [body, lists, number_rank](const Turn& turn) {
+  const LoopBody each(body, spec.invariants,
+                      [&] { return has_a_turn(spec.trips, spec.carried[0]); });
+  in.graph().set_name(name_of(in.node()));
+  spec.body = [each, lists, number_rank](const Turn& turn) {
     Graph& graph = turn.number.graph();
     Values arguments = joined(Values{reshape(turn.number, Dims(number_rank, 1))}, turn.carried);
     for (const size_t list : lists) arguments[list + 1] = pack(graph, {});
-    Values results = body.wire(graph, arguments, turn.invariants);
+    Values results = each.wire(graph, arguments, turn.invariants);
     for (const size_t list : lists) results.push_back(std::exchange(results[list], none(graph)));
     return results;
   };
@@ -131,7 +142,7 @@ Value reversed(Value x) { return x.size(0) == 0 ? x : slice(x, 0, x.size(0) - 1,
 /// The part of a Scan that all its versions share.
 struct Scan {
   explicit Scan(Importer& in, size_t arguments, std::string_view directions_name)
-      : body(in.subgraph("body")), stream(in.identity()) {
+      : body(in.subgraph("body")), name(name_of(in.node())), stream(in.identity()) {
     const auto count = in.get<int64_t>("num_scan_inputs");
     if (count < 1 || count > static_cast<int64_t>(arguments)) {
       fail("it cannot scan ", count, " of ", arguments, " inputs");
@@ -148,12 +159,14 @@ struct Scan {
   }
 
   /// Takes the states and then the inputs to scan, and scans along first axes.
-  Values operator()(Inputs arguments, Inputs captures) const {
+  Values operator()(Inputs arguments, Values captures) const {
     Values scanned(arguments.begin() + std::ptrdiff_t(states), arguments.end());
     const Dim length = common_length(scanned);
     for (size_t index = 0; index < scanned.size(); ++index) {
       if (directions[index] != 0) scanned[index] = reversed(scanned[index]);
     }
+    const LoopBody each(body, captures, [&] { return ask_less(0, length); });
+    scanned[0].graph().set_name(name);
     return loop({
         .trips = scalar(scanned[0].graph(), length),
         .carried = joined(arguments.first(states), {}),
@@ -161,17 +174,18 @@ struct Scan {
         .stacked = stacked_types(body, states),
         .stream = stream,
         .body =
-            [body = body, count = scanned.size()](const Turn& turn) {
+            [each, count = scanned.size()](const Turn& turn) {
               Values all = joined(turn.carried, {});
               for (const Value& x : turn.invariants.first(count)) {
                 all.push_back(gather(x, turn.number, 0));
               }
-              return body.wire(turn.number.graph(), all, turn.invariants.subspan(count));
+              return each.wire(turn.number.graph(), all, turn.invariants.subspan(count));
             },
     });
   }
 
   Subgraph body;
+  std::string name;
   std::uint64_t stream;
   size_t states;
   Ints directions;
@@ -206,7 +220,7 @@ Values scan_batches(Importer& in) {
     entries.pop_back();
     const Dim most = common_length(Inputs(entries).subspan(scan.states));
     for (Value& x : std::span(entries).subspan(scan.states)) x = slice(x, 0, 0, length);
-    Values results = scan(entries, turn.invariants.subspan(count));
+    Values results = scan(entries, joined(turn.invariants.subspan(count), {}));
     for (Value& stack : std::span(results).subspan(scan.states)) stack = padded(stack, most);
     return results;
   };
@@ -247,18 +261,21 @@ Values sequence_map(Importer& in) {
   for (const Value& other : arguments) {
     if (other.dtype() == DType::Sequence) common_length(Values{arguments[0], other});
   }
-  const auto map_item = [body, count = arguments.size()](const Turn& turn) {
+  Values captures = in.captures(body);
+  const LoopBody each(body, captures, [&] { return ask_less(0, length); });
+  in.graph().set_name(name_of(in.node()));
+  const auto map_item = [each, count = arguments.size()](const Turn& turn) {
     Graph& graph = turn.number.graph();
     Values items;
     for (const Value& x : turn.invariants.first(count)) {
       items.push_back(x.dtype() == DType::Sequence ? item_at(x, turn.number) : x);
     }
-    Values results = body.wire(graph, items, turn.invariants.subspan(count));
+    Values results = each.wire(graph, items, turn.invariants.subspan(count));
     for (Value& result : results) result = pack(graph, {&result, 1});
     return results;
   };
   Values stacks = loop({.trips = scalar(in.graph(), length),
-                        .invariants = joined(arguments, in.captures(body)),
+                        .invariants = joined(arguments, captures),
                         .stacked = {body.definition->outputs.size(), {DType::Sequence, {1}}},
                         .stream = in.identity(),
                         .body = map_item});
