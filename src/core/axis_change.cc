@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
+
+#include "core/limits.h"
 
 namespace infer {
 namespace {
@@ -178,7 +179,7 @@ std::optional<AxisChange> AxisChange::then(const AxisChange& next) const {
     return each;
   };
   const auto pieces = common_pieces(sizes(back), sizes(on));
-  if (!pieces) return std::nullopt;
+  if (!pieces || pieces->size() + next.to_.size() > limits::kRank) return std::nullopt;
   const auto old_place = [&](int number) { return back[(*pieces)[number].first].place; };
   const auto count = static_cast<int>(pieces->size());
   Factors factors;

@@ -1,5 +1,6 @@
 #include "ops/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/elementwise.h"
@@ -7,6 +8,7 @@
 #include "ops/softmax.h"
 #include "ops/views.h"
 #include "optim/rules.h"
+#include "optim/views.h"
 
 namespace infer {
 namespace {
@@ -30,53 +32,166 @@ Value without_scale(Value value, double& scale) {
   return value;
 }
 
-/// With fewer than four axes, there is one head.
-Value with_heads(Value x) {
-  Dims shape = x.shape();
-  while (shape.size() < 4) shape.insert(shape.end() - 2, 1);
-  return reshape(x, shape);
+/// Whether a reshape computes the value, and changes only its batch axes.
+bool regroups_matrices(Value value) {
+  if (!value.produced_by<Reshape>()) return false;
+  const Value source = value.operand(0);
+  return std::min(value.rank(), source.rank()) >= 2 && ask_equal(value.size(-1), source.size(-1)) &&
+         ask_equal(value.size(-2), source.size(-2));
 }
 
-Rule fuse_attention() {
-  const Pattern mask;
-  const Pattern values;
-  const Pattern products = op<MatMul>();
-  const Pattern scores = either({products, products * any_number(), products / any_number()});
-  const Pattern weights = op<Softmax>({either({scores, scores + mask})});
-  const Pattern safe_weights = call(Fn::Where, {call(Fn::IsNaN, {weights}), 0, weights});
-  return fusion(
-      "fuse-attention", op<MatMul>({either({weights, safe_weights}), values}), [=](Match& m) {
-        const auto decline = [&](std::string_view reason) {
-          m.decline(reason);
-          return Value();
-        };
-        const Value product = m.found(products);
-        const int rank = product.rank();
-        if (rank > 4) return decline("it has more than two axes of batch and heads");
-        if (m.found(weights).produced_by<Softmax>()->axis != rank - 1) {
-          return decline("the softmax is not over the keys");
-        }
-        if (!ask_equal(m.root().inputs[0].shape(), product.shape())) {
-          return decline("the mask enlarges the scores");
-        }
+/// An operand that broadcasts against matrices of one shape, for the same in other batch axes.
+Value regrouped(Value operand, const Dims& from, const Dims& to) {
+  if (from == to) return operand;
+  const auto change = AxisChange::reshape(from, to);
+  if (const auto fitted = change ? change->fitted(operand.shape()) : std::nullopt) {
+    return reshape(operand, fitted->to());
+  }
+  const auto with_own_matrix = [&](Dims shape) {
+    std::copy(operand.shape().end() - 2, operand.shape().end(), shape.end() - 2);
+    return shape;
+  };
+  return reshape(broadcast_to(operand, with_own_matrix(from)), with_own_matrix(to));
+}
 
-        Attention attention{.zeroes_nan_weights = bool(m.found(safe_weights))};
-        if (without_scale(m.found(scores), attention.scale) != product) {
-          return decline("the scale is zero or not finite");
-        }
-        const Value q = with_heads(m.tap(without_scale(product.operand(0), attention.scale)));
-        const Value k = with_heads(
-            transpose_matrices(m.tap(without_scale(product.operand(1), attention.scale))));
-        const Value v = with_heads(m[values]);
-        if (!ask_equal({q.size(0), q.size(0), k.size(1)}, {k.size(0), v.size(0), v.size(1)}) ||
-            (k.size(1) != 1 && !ask_equal(k.size(1), q.size(1))) || k.size(1) == 0) {
-          return decline("its queries, keys and values broadcast against each other");
-        }
-        Values inputs{q, k, v};
-        if (m.found(mask)) inputs.push_back(with_heads(tap_compact(m, m.found(mask))));
-        return reshape(swap_heads_and_positions(wire(attention, inputs)),
-                       m.root().outputs[0].shape);
-      });
+/// What a softmax is given, as `scale * product + mask`.
+struct Scores {
+  Value product;  ///< Of the graph.
+  double scale = 1;
+  Value mask = {};  ///< Of the draft, and with the axes of the product.
+};
+
+/// Follows scores back to their product, through scales, biases, masks and regrouped heads.
+class ScoreReader {
+ public:
+  explicit ScoreReader(Match& m) : m_(m) {}
+
+  std::optional<Scores> read(Value value) {
+    if (--most_nodes_ < 0) return std::nullopt;
+    auto scores = read_operands(value);
+    if (!scores || value.use_count() == 1) return scores;
+    m_.decline(quote(value.node().name), " is also read elsewhere");
+    return std::nullopt;
+  }
+
+ private:
+  /// Adding a score to a number as low as this leaves the number.
+  static constexpr double kSwallowsScores = -1e30;
+
+  std::optional<Scores> read_operands(Value value) {
+    if (value.produced_by<MatMul>()) return Scores{value};
+    if (regroups_matrices(value)) return read(value.operand(0));
+    double factor = 1;
+    if (const Value unscaled = without_scale(value, factor); unscaled != value) {
+      auto scores = read(unscaled);
+      if (scores) scores->scale *= factor;
+      if (scores && scores->mask) scores->mask = scores->mask * factor;
+      return scores;
+    }
+    const auto fn = function_behind(value);
+    if (fn != Fn::Add && fn != Fn::Sub && fn != Fn::Where) return std::nullopt;
+    const int first = fn == Fn::Where ? 1 : 0;
+    for (int side = first; side < first + (fn == Fn::Sub ? 1 : 2); ++side) {
+      auto scores = read(value.operand(side));
+      if (scores && add_mask(*scores, value, side)) return scores;
+    }
+    return std::nullopt;
+  }
+
+  /// The scores are the operand of `value` on this side.
+  bool add_mask(Scores& scores, Value value, int side) {
+    if (!ask_equal(value.operand(side).shape(), value.shape())) {
+      return m_.decline("the mask enlarges the scores");
+    }
+    const auto operand = [&](int index) {
+      return regrouped(tap_compact(m_, value.operand(index)), value.shape(),
+                       scores.product.shape());
+    };
+    const auto fn = function_behind(value);
+    if (fn != Fn::Where) {
+      const Value bias = fn == Fn::Sub ? -operand(1) : operand(1 - side);
+      scores.mask = scores.mask ? scores.mask + bias : bias;
+      return true;
+    }
+    if (!(value.operand(3 - side).uniform().value_or(0) <= kSwallowsScores)) {
+      return m_.decline("what replaces the masked scores is not a number below -1e30");
+    }
+    const Value fill = operand(3 - side);
+    const Value kept = scores.mask ? scores.mask : scalar_like(fill, 0);
+    scores.mask = side == 1 ? where(operand(0), kept, fill) : where(operand(0), fill, kept);
+    return true;
+  }
+
+  Match& m_;
+  int most_nodes_ = 16;
+};
+
+/// Whether the value is next transposed, as the result of several heads is.
+bool is_transposed_next(Value value) {
+  while (value.use_count() == 1) {
+    const Node& reader = *value.node().uses[value.slot()][0].node;
+    if (!reader.op.as<Reshape>()) return reader.op.as<Transpose>() != nullptr;
+    value = reader.output();
+  }
+  return false;
+}
+
+/// The shape with one axis for the batch and one for heads.
+Dims with_heads(const Dims& shape, bool has_heads) {
+  const std::span<const Dim> batch = std::span(shape).first(shape.size() - 2);
+  const size_t outer = has_heads && !batch.empty() ? batch.size() - 1 : batch.size();
+  return {product(batch.first(outer)), product(batch.subspan(outer)), shape[batch.size()],
+          shape.back()};
+}
+
+bool fuse_attention(Match& m, Value weights, Attention attention) {
+  const Value result = m.root().output();
+  const auto scores = ScoreReader(m).read(weights.operand(0));
+  if (!scores) return false;
+  if (const Value shared = m.shared_intermediate()) {
+    return m.decline(quote(shared.node().name), " is also read elsewhere");
+  }
+  if (weights.produced_by<Softmax>()->axis != weights.rank() - 1) {
+    return m.decline("the softmax is not over the keys");
+  }
+  const Value products = scores->product;
+  const Value last_weights = m.root().inputs[0];
+  if (!ask_equal(product(last_weights.shape()), product(products.shape())) ||
+      !ask_equal(last_weights.size(-1), products.size(-1)) ||
+      !ask_equal(last_weights.size(-2), products.size(-2))) {
+    return m.decline("the weights lose the shape of the scores");
+  }
+
+  attention.scale = scores->scale;
+  const Dims& finest = (weights.rank() > products.rank() ? weights : products).shape();
+  const Dims grid = with_heads(finest, finest.size() > 3 || is_transposed_next(result));
+  // Each operand must have all the batch, and all the heads or one.
+  const auto by_heads = [&](Value operand, const Dims& beside) {
+    Dims from = beside;
+    Dims to = grid;
+    for (Dims* shape : {&from, &to}) {
+      std::copy(operand.shape().end() - 2, operand.shape().end(), shape->end() - 2);
+    }
+    return regrouped(operand, from, to);
+  };
+  const auto factor = [&](int side) {
+    return by_heads(m.tap(without_scale(products.operand(side), attention.scale)),
+                    products.shape());
+  };
+  if (result.fact().is_empty() || products.fact().is_empty() ||
+      !ask_equal(product(result.shape()) * grid[3], product(grid) * result.size(-1))) {
+    return m.decline("its queries, keys and values broadcast against each other");
+  }
+  const Value q = factor(0);
+  const Value k = transpose_matrices(factor(1));
+  const Value v = by_heads(m.tap(m.root().inputs[1]), last_weights.shape());
+  if (!ask_equal({q.size(0), q.size(1), k.size(0), v.size(0), k.size(1)},
+                 {grid[0], grid[1], grid[0], grid[0], v.size(1)})) {
+    return m.decline("its queries, keys and values broadcast against each other");
+  }
+  Values inputs{q, k, v};
+  if (scores->mask) inputs.push_back(regrouped(scores->mask, products.shape(), grid));
+  return m.replace(reshape(swap_heads_and_positions(wire(attention, inputs)), result.shape()));
 }
 
 /// If the value repeats each of its heads, the value before that.
@@ -107,7 +222,16 @@ bool share_key_heads(Match& m) {
 }  // namespace
 
 Rules attention_fusions() {
-  return {fuse_attention(), {"share-key-heads", op<Attention>(), share_key_heads}};
+  const Pattern weights = op<Softmax>();
+  const Pattern safe_weights = call(Fn::Where, {call(Fn::IsNaN, {weights}), 0, weights});
+  const Pattern either_weights = either({weights, safe_weights});
+  const Pattern weighted =
+      op<MatMul>({either({either_weights, op<Reshape>({either_weights})}), Pattern()});
+  const auto fuse = [=](Match& m) {
+    return fuse_attention(m, m.found(weights), {.zeroes_nan_weights = bool(m.found(safe_weights))});
+  };
+  return {{"fuse-attention", weighted, fuse},
+          {"share-key-heads", op<Attention>(), share_key_heads}};
 }
 
 }  // namespace infer

@@ -1,178 +1,208 @@
 #include <algorithm>
-#include <set>
-#include <unordered_set>
+#include <unordered_map>
 
-#include "core/axis_change.h"
 #include "core/order.h"
-#include "ops/quantize.h"
-#include "ops/views.h"
+#include "optim/min_cut.h"
+#include "optim/passage.h"
 #include "optim/rules.h"
+#include "optim/views.h"
 
 namespace infer {
 namespace {
 
-/// The values that must have their axes reordered if one of them does, and what that would gain.
+template <class T>
+using ByValue = std::unordered_map<Value, T, ValueHash>;
+
+/// The changes that have been tried on each value. None is proposed twice, and only so many spread
+/// from one value, which keeps the time linear.
+class History {
+ public:
+  bool is_worth_proposing(Value value, const AxisChange& change) {
+    const std::vector<AxisChange>& tried = tried_[value];
+    return tried.size() < kMostTries && std::ranges::count(tried, change) == 0;
+  }
+  /// Returns whether the change may spread from the value.
+  bool note(Value value, const AxisChange& change) {
+    std::vector<AxisChange>& tried = tried_[value];
+    if (tried.size() == kMostTries) return false;
+    tried.push_back(change);
+    return true;
+  }
+
+ private:
+  static constexpr size_t kMostTries = 16;
+
+  ByValue<std::vector<AxisChange>> tried_;
+};
+
+/// All the nodes that a change can spread to from one value, and the best of them to change.
 ///
-/// The change spreads both ways through every operator that can work in the new order. It ends at
-/// a constant or a transpose, which absorb it, or at any other operator, which costs a transpose.
+/// A value between a node that changes and one that does not gets a view that converts it. So any
+/// choice of nodes computes the same, and only its cost is in question.
 class Region {
  public:
-  Region(Value seed, Permutation change) : change_(std::move(change)), undo_(change_.inverse()) {
-    add(seed);
-    for (size_t next = 0; next < values_.size(); ++next) {
-      const Value value = values_[next];
-      spread_through(value.node());
-      for (const Use& use : value.node().uses[value.slot()]) spread_through(*use.node);
+  Region(Value seed, const AxisChange& change, History& history) {
+    add_wire(seed, std::make_shared<AxisChange>(change), change);
+    for (size_t next = 0; next < wires_.size(); ++next) {
+      const Value value = wires_[next].value;
+      const SharedChange spreading = wires_[next].spreading;
+      if (!history.note(value, wires_[next].change)) continue;
+      const Node& producer = value.node();
+      visit(producer, static_cast<int>(producer.inputs.size()) + value.slot(), spreading);
+      for (const auto& [reader, index] : producer.uses[value.slot()]) {
+        visit(*reader, index, spreading);
+      }
     }
   }
 
-  const Values& values() const { return values_; }
-
-  /// How many fewer bytes would be transposed.
-  int64_t saving() const {
-    int64_t saved = 0;
-    for (const Value& value : values_) {
-      const Dims changed = change_(value.shape());
-      const bool is_inner = passes(value.node());
-      bool is_needed_as_it_is = false;
-      for (const auto& [reader, index] : value.node().uses[value.slot()]) {
-        if (const auto* after = reader->op.as<Transpose>()) {
-          if (members_.contains(reader->output())) {
-            return 0;  // It would have to change at both ends.
-          }
-          if (!absorbs(*after, value)) continue;
-          saved += cost(after->order, value.shape(), value) -
-                   cost(undo_.then(after->order), changed, value);
-        } else if (!passes(*reader)) {
-          is_needed_as_it_is = true;
-        }
-      }
-      if (is_inner) {
-        if (is_needed_as_it_is) saved -= cost(undo_, changed, value);
-      } else if (const auto* before = value.produced_by<Transpose>()) {
-        if (value.operand(0).produced_by<Transpose>()) return 0;  // Those two will merge first.
-        const Dims& source = value.operand(0).shape();
-        if (!is_needed_as_it_is) saved += cost(before->order, source, value);
-        saved -= cost(before->order.then(change_), source, value);
-      } else {
-        saved -= cost(change_, value.shape(), value);
-      }
+  /// Returns whether changing some of the nodes lowers the cost.
+  bool choose() {
+    for (const Member& member : members_) {
+      cut_.add_item(cost_of(member.node->output()), member.passage.cost);
     }
-    return saved;
+    for (const Wire& wire : wires_) {
+      const bool is_anchored = wire.ends.size() <= wire.value.use_count();
+      cut_.add_group(wire.ends, is_anchored, cost_of(wire.change, wire.value));
+    }
+    return cut_.solve() > 0;
   }
 
-  void draft(Patch& patch) const {
-    std::unordered_map<Value, Value, ValueHash> changed;
-    const auto changed_form = [&](Value value) {
-      Value& known = changed[value];
-      if (known) return known;
-      const auto* before = value.produced_by<Transpose>();
-      return known = before ? transpose(patch.tap(value.operand(0)), before->order.then(change_))
-                            : transpose(patch.tap(value), change_);
-    };
-    for (const Node* node : inner_nodes_in_order()) {
-      Values inputs;
-      for (const Value& input : node->inputs) inputs.push_back(changed_form(input));
+  void draft(Patch& patch) {
+    for (const int number : chosen_in_order()) {
+      const auto& [node, passage, changes] = members_[number];
       patch.draft().set_name(node->name);
-      const Values outputs = patch.draft().wire(*passing_.at(node), inputs);
-      for (int slot = 0; slot < std::ssize(outputs); ++slot) {
-        changed[node->output(slot)] = outputs[slot];
-        patch.shunt(node->output(slot), transpose(outputs[slot], undo_));
+      Values inputs;
+      for (size_t port = 0; port < node->inputs.size(); ++port) {
+        inputs.push_back(form_of(node->inputs[port], changes[port], patch));
       }
-    }
-    for (const Value& value : values_) {
-      for (const auto& [reader, index] : value.node().uses[value.slot()]) {
-        if (const auto* after = reader->op.as<Transpose>(); after && absorbs(*after, value)) {
-          patch.shunt(reader->output(), transpose(changed_form(value), undo_.then(after->order)));
-        }
+      const Values outputs = passage.wire(inputs);
+      for (int slot = 0; slot < std::ssize(outputs); ++slot) {
+        const Value old = node->output(slot);
+        const auto& change = changes[inputs.size() + slot];
+        if (change) changed_[old] = outputs[slot];
+        unchanged_[old] = change ? rearrange(outputs[slot], change->inverse()) : outputs[slot];
+        patch.shunt(old, unchanged_[old]);
       }
     }
   }
 
  private:
-  static int64_t cost(const Permutation& order, const Dims& shape, Value value) {
-    return AxisChange(shape, order).reorders() ? value.fact().typical_bytes() : 0;
+  struct Wire {
+    Value value;
+    SharedChange spreading;
+    AxisChange change;           ///< That one, fitted to the value.
+    std::vector<int> ends = {};  ///< The members that would write or read it changed.
+  };
+  struct Member {
+    const Node* node;
+    Passage passage;
+    std::vector<std::optional<AxisChange>> changes = {};  ///< Fitted to each port.
+  };
+  static constexpr int kBlocks = -1;
+
+  Wire& add_wire(Value value, const SharedChange& spreading, const AxisChange& change) {
+    const auto [entry, is_new] = wire_numbers_.try_emplace(value, wires_.size());
+    if (is_new) wires_.push_back({value, spreading, change});
+    return wires_[entry->second];
   }
 
-  /// Whether a transpose of the value is to read its changed form. Where that form is itself a
-  /// transpose, the two would be merged again, and the same change proposed for ever.
-  bool absorbs(const Transpose& after, Value value) const {
-    return passes(value.node()) || after.order == change_;
-  }
-
-  void add(Value value) {
-    if (!value.constant() && members_.insert(value).second) values_.push_back(value);
-  }
-
-  bool passes(const Node& node) const {
-    const auto found = passing_.find(&node);
-    return found != passing_.end() && found->second;
-  }
-
-  void spread_through(const Node& node) {
-    const auto [entry, is_new] = passing_.try_emplace(&node);
+  void visit(const Node& node, int port, const SharedChange& change) {
+    const auto [entry, is_new] = member_numbers_.try_emplace(&node, kBlocks);
     if (!is_new) return;
-    entry->second = node.op.as<Dequantize>()
-                        ? std::nullopt
-                        : node.op.changed(AxisChange(values_[0].shape(), change_));
-    if (!entry->second) return;
-    inner_ids_.push_back(node.id);
-    for (const Value& input : node.inputs) add(input);
-    for (int slot = 0; slot < std::ssize(node.outputs); ++slot) add(node.output(slot));
+    auto passage = passage_through(node, port, change);
+    if (!passage) return;
+    Member member{&node, *std::move(passage)};
+    if (!fit_changes(member)) return;
+    entry->second = static_cast<int>(members_.size());
+    for (int each = 0; each < std::ssize(member.changes); ++each) {
+      const Value value = value_at(node, each);
+      // Each reader gets a constant of its own, so a shared one is never a conflict.
+      if (!member.changes[each] || value.constant()) continue;
+      add_wire(value, member.passage.changes[each], *member.changes[each])
+          .ends.push_back(entry->second);
+    }
+    members_.push_back(std::move(member));
   }
 
-  std::vector<const Node*> inner_nodes_in_order() const {
-    const std::deque<Node>& nodes = values_[0].graph().nodes();
-    const auto needs = [&](int id, std::vector<int>& needed) {
-      for (const Value& input : nodes[id].inputs) {
-        if (passes(input.node())) needed.push_back(input.node().id);
+  /// Fails if a value cannot undergo its change, or is to undergo another as well.
+  bool fit_changes(Member& member) const {
+    const std::vector<SharedChange>& wanted = member.passage.changes;
+    for (int port = 0; port < std::ssize(wanted); ++port) {
+      const Value value = value_at(*member.node, port);
+      auto& change = member.changes.emplace_back();
+      if (!wanted[port]) continue;
+      change = wanted[port]->fitted(value.shape());
+      if (!change || value.fact().is_empty() || is_container(value.dtype())) return false;
+      if (change->does_nothing()) change.reset();
+      const auto known = wire_numbers_.find(value);
+      if (change && known != wire_numbers_.end() && wires_[known->second].change != *change) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  std::vector<int> chosen_in_order() const {
+    std::vector<int> chosen;
+    for (int number = 0; number < std::ssize(members_); ++number) {
+      if (cut_.is_taken(number)) chosen.push_back(number);
+    }
+    const auto needs = [&](int number, std::vector<int>& needed) {
+      for (const Value& input : members_[number].node->inputs) {
+        const auto found = member_numbers_.find(&input.node());
+        if (found != member_numbers_.end() && found->second != kBlocks &&
+            cut_.is_taken(found->second)) {
+          needed.push_back(found->second);
+        }
       }
     };
-    std::vector<const Node*> order;
-    for (const int id :
-         dependency_order(inner_ids_, needs, [&](int id) { return nodes[id].name; })) {
-      order.push_back(&nodes[id]);
-    }
-    return order;
+    return dependency_order(chosen, needs, [&](int number) { return members_[number].node->name; });
   }
 
-  Permutation change_;
-  Permutation undo_;
-  Values values_;
-  std::unordered_set<Value, ValueHash> members_;
-  std::unordered_map<const Node*, std::optional<Op>> passing_;
-  std::vector<int> inner_ids_;
+  /// A value of the graph, in the draft.
+  Value form_of(Value value, const std::optional<AxisChange>& change, Patch& patch) {
+    Value& plain = unchanged_[value];
+    if (!plain) plain = patch.tap(value);
+    if (!change) return plain;
+    if (value.constant()) return rearrange(plain, *change);
+    Value& changed = changed_[value];
+    if (!changed) changed = rearrange(plain, *change);
+    return changed;
+  }
+
+  std::vector<Wire> wires_;
+  ByValue<size_t> wire_numbers_;
+  std::vector<Member> members_;
+  std::unordered_map<const Node*, int> member_numbers_;
+  MinCut cut_;
+  ByValue<Value> unchanged_;
+  ByValue<Value> changed_;
 };
 
-/// Each transpose proposes the two changes that would remove it: one of its output, one of its
-/// input.
+/// A view proposes the two changes that would remove it: one of its output, one of its input.
 class ChangeAxes {
  public:
   bool operator()(Match& m) {
-    const Node& node = m.root();
-    const Permutation& order = node.op.as<Transpose>()->order;
-    return propose(m, node.output(), order.inverse()) || propose(m, node.inputs[0], order);
+    const Value result = m.root().output();
+    const auto change = change_behind(result);
+    return change && !result.fact().is_empty() &&
+           (propose(m, result, change->inverse()) || propose(m, result.operand(0), *change));
   }
 
  private:
-  bool propose(Match& m, Value seed, const Permutation& change) {
-    if (seed.constant() || explored_.contains({seed.node().id, seed.slot(), change})) return false;
-    const Region region(seed, change);
-    if (region.saving() > 0) {
-      region.draft(m.patch());
-      return true;
-    }
-    for (const Value& value : region.values()) {
-      explored_.emplace(value.node().id, value.slot(), change);
-    }
-    return false;
+  bool propose(Match& m, Value seed, const AxisChange& change) {
+    if (seed.constant() || !history_.is_worth_proposing(seed, change)) return false;
+    Region region(seed, change, history_);
+    if (!region.choose()) return false;
+    region.draft(m.patch());
+    return true;
   }
 
-  std::set<std::tuple<int, int, Permutation>> explored_;
+  History history_;
 };
 
 }  // namespace
 
-Rule change_axes() { return {"change-axes", patterns::op<Transpose>(), ChangeAxes()}; }
+Rule change_axes(const Pattern& proposers) { return {"change-axes", proposers, ChangeAxes()}; }
 
 }  // namespace infer

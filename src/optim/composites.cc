@@ -4,6 +4,8 @@
 #include "ops/elementwise.h"
 #include "ops/layer_norm.h"
 #include "ops/reduce.h"
+#include "ops/softmax.h"
+#include "ops/views.h"
 #include "optim/rules.h"
 
 namespace infer {
@@ -21,35 +23,87 @@ Pattern clamped(const Pattern& x, double low, double high) {
   return call(Fn::Min, {call(Fn::Max, {x, low}), high});
 }
 
-Pattern mean_of(const Pattern& x) {
-  return Pattern(
-      {.type = &Reduce::kName,
-       .test = [](Value value) { return value.produced_by<Reduce>()->kind == Reduction::Mean; },
-       .operands = {x}});
+Pattern reduced(Reduction kind, const Pattern& x) {
+  return Pattern({.type = &Reduce::kName,
+                  .test = [kind](Value value) { return value.produced_by<Reduce>()->kind == kind; },
+                  .operands = {x}});
 }
 
 const std::vector<int>& axes_of(Value mean) { return mean.produced_by<Reduce>()->axes; }
 
+/// A sum that is divided by the number of its terms.
+Rule fuse_mean() {
+  const Pattern x;
+  const Pattern sum = reduced(Reduction::Sum, x);
+  const Pattern factor = any_number();
+  const Pattern divisor = any_number();
+  return {"fuse-mean", either({sum * factor, sum / divisor}), [=](Match& m) {
+            Dim terms = 1;
+            for (const int axis : axes_of(m.found(sum))) terms = terms * m.found(x).size(axis);
+            const auto count = static_cast<double>(terms.constant().value_or(0));
+            Pattern::Bindings unused;
+            return count > 1 && is_float(m.found(x).dtype()) && m.found(sum).use_count() == 1 &&
+                   (m.found(factor) ? Pattern(1 / count).match(m.found(factor), unused)
+                                    : m.found(divisor).uniform() == count) &&
+                   m.replace(broadcast_to(reduce(Reduction::Mean, m[x], axes_of(m.found(sum))),
+                                          m.root().outputs[0].shape));
+          }};
+}
+
+Rule fuse_softmax() {
+  const Pattern x;
+  const Pattern greatest = reduced(Reduction::Max, x);
+  const Pattern lowest({.test = [](Value value) { return value.uniform() == -INFINITY; }});
+  const Pattern powers = call(Fn::Exp, {x - either({greatest, call(Fn::Max, {greatest, lowest})})});
+  const Pattern total = reduced(Reduction::Sum, powers);
+  return fusion("fuse-softmax", powers / total, [=](Match& m) {
+    const std::vector<int>& axes = axes_of(m.found(total));
+    if (axes.size() == 1 && axes == axes_of(m.found(greatest))) {
+      return wire(Softmax{axes[0]}, {m[x]});
+    }
+    m.decline("the maximum and the sum are not over one axis");
+    return Value();
+  });
+}
+
+/// PyTorch divides by the deviation. Flax multiplies the gain into its inverse first, and takes the
+/// variance from the mean of the squares. Keras also moves the mean into the bias.
 Rule fuse_norm(std::string_view name, bool centers) {
   const Pattern x;
+  const Pattern gain;
+  const Pattern bias;
   const Pattern epsilon = any_number();
-  const Pattern mean = mean_of(x);
+  const Pattern mean = reduced(Reduction::Mean, x);
   const Pattern centered = centers ? x - mean : x;
-  const Pattern variance = mean_of(centered * centered);
-  const Pattern deviation = call(Fn::Sqrt, {variance + epsilon});
-  return fusion(name, either({centered / deviation, centered * (1 / deviation)}), [=](Match& m) {
-    const std::vector<int>& axes = axes_of(m.found(variance));
+  const Pattern mean_square = reduced(Reduction::Mean, centered * centered);
+  const Pattern raw_mean_square = reduced(Reduction::Mean, x * x);
+  const Pattern variance =
+      centers ? either({mean_square, call(Fn::Max, {raw_mean_square - mean * mean, 0})})
+              : mean_square;
+  const Pattern padded = variance + epsilon;
+  const Pattern deviation = either({call(Fn::Sqrt, {padded}), call(Fn::Pow, {padded, 0.5})});
+  const Pattern inverse = either({1 / deviation, call(Fn::Pow, {padded, -0.5})});
+  const Pattern scale = inverse * gain;
+  std::vector spellings{centered / deviation, centered * inverse, centered * scale};
+  if (centers) spellings.push_back(x * scale + (bias - mean * scale));
+  return fusion(name, either(spellings), [=](Match& m) {
+    const std::vector<int>& axes =
+        axes_of(m.found(m.found(mean_square) ? mean_square : raw_mean_square));
     const double added = *m.found(epsilon).uniform();
+    Value result;
     if (centers && axes != axes_of(m.found(mean))) {
       m.decline("the mean and the variance are over different axes");
+    } else if (!is_float(m.found(x).dtype())) {
+      m.decline("it is not of floats");
     } else if (axes.size() == 1) {
-      return wire(LayerNorm{axes[0], added, centers}, {m[x]});
+      result = wire(LayerNorm{axes[0], added, centers}, {m[x]});
     } else if (axes == axis_range(axes[0], m.found(x).rank())) {
-      return normalize_from(m[x], axes[0], added, centers);
+      result = normalize_from(m[x], axes[0], added, centers);
     } else {
       m.decline("it is over several axes that are not the last ones");
     }
-    return Value();
+    if (result && m.found(gain)) result = result * m[gain];
+    return result && m.found(bias) ? result + m[bias] : result;
   });
 }
 
@@ -71,6 +125,8 @@ Rules composite_fusions() {
       activation("fuse-hard-swish", Fn::HardSwish, x,
                  either({x * clamped(scaled(x, 1.0 / 6) + 0.5, 0, 1),
                          scaled_product(x, clamped(x + 3, 0, 6), 1.0 / 6)})),
+      fuse_mean(),
+      fuse_softmax(),
       fuse_norm("fuse-layer-norm", true),
       fuse_norm("fuse-rms-norm", false),
   };

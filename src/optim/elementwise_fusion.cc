@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ops/fused.h"
 #include "ops/views.h"
 #include "optim/rules.h"
+#include "optim/views.h"
 
 namespace infer {
 namespace {
@@ -29,18 +31,18 @@ class Operands {
   Values values_;
 };
 
-/// `first` on its inputs, then the root's expression with that result in place of `link`.
+/// `first` on its inputs, then the expression of `op` with that result in place of `link`.
 std::optional<Expression> compose(const Expression& first, Inputs first_inputs, Value link,
-                                  const Node& root, Operands& operands) {
+                                  const Op& op, Inputs inputs, Operands& operands) {
   operands.add(first_inputs);
-  operands.add(root.inputs, link);
+  operands.add(inputs, link);
   Expression whole{.input_count = static_cast<int>(operands.values().size())};
   const int linked = whole.append(first, operands.registers(first_inputs));
-  std::vector<int> registers = operands.registers(root.inputs);
+  std::vector<int> registers = operands.registers(inputs);
   for (size_t index = 0; index < registers.size(); ++index) {
-    if (root.inputs[index] == link) registers[index] = linked;
+    if (inputs[index] == link) registers[index] = linked;
   }
-  whole.append(*Expression::of(root.op), registers);
+  whole.append(*Expression::of(op), registers);
   if (whole.input_count > Expression::kMostInputs ||
       whole.code.size() > Expression::kMostInstructions) {
     return std::nullopt;
@@ -62,7 +64,7 @@ bool fuse_chain(Match& m, const Target& target) {
     const auto first = Expression::of(link.node().op);
     if (!first || !feeds_only(link, root)) continue;
     Operands operands;
-    const auto whole = compose(*first, link.node().inputs, link, root, operands);
+    const auto whole = compose(*first, link.node().inputs, link, root.op, root.inputs, operands);
     if (!whole) continue;
     const Op fused = Fused{*whole, root.outputs[0].dtype};
     if (target.accepts(fused, operands.values())) {
@@ -72,89 +74,92 @@ bool fuse_chain(Match& m, const Target& target) {
   return false;
 }
 
-bool fuse_epilogue(Match& m, const Target& target) {
-  const Node& root = m.root();
-  for (const Value& link : root.inputs) {
-    const Node& producer = link.node();
-    if (producer.inputs.empty() || producer.op.is_view() || Expression::of(producer.op) ||
-        link.dtype() != root.outputs[0].dtype || !feeds_only(link, root)) {
-      continue;
-    }
-    const auto* known = producer.op.as<WithEpilogue>();
-    const WithEpilogue before = known ? *known : WithEpilogue{producer.op, {.input_count = 1}};
-    const Inputs core_inputs = before.core_inputs(producer.inputs);
-    // The link stands for the bare result of the core, which is register 0.
-    Values first_inputs{link};
-    first_inputs.insert(first_inputs.end(), producer.inputs.begin() + std::ssize(core_inputs),
-                        producer.inputs.end());
-    Operands operands;
-    const auto whole = compose(before.epilogue, first_inputs, link, root, operands);
-    if (!whole) continue;
-    Values inputs(core_inputs.begin(), core_inputs.end());
-    inputs.insert(inputs.end(), operands.values().begin() + 1, operands.values().end());
-    const Op fused = WithEpilogue{before.core, *whole};
-    if (!target.accepts(fused, inputs)) continue;
-    m.patch().draft().set_name(producer.name);
-    return m.replace(wire(fused, m.tap(inputs)));
-  }
-  return false;
-}
-
-/// Whether the value comes, through views that nothing else reads, from a kernel with an epilogue.
-bool is_view_of_kernel(Value value, const Target& target) {
-  constexpr int kMostViews = 3;
-  for (int views = 0;
-       views < kMostViews && (value.produced_by<Reshape>() || value.produced_by<Transpose>());
-       ++views) {
-    value = value.operand(0);
-    if (value.use_count() != 1) return false;
-    const Node& node = value.node();
-    if (node.inputs.empty() || node.op.is_view()) continue;
-    return node.op.as<WithEpilogue>() ||
-           target.accepts(WithEpilogue{node.op, {.input_count = 1}}, node.inputs);
-  }
-  return false;
-}
-
-/// An operand of the root as it would be before the view, if that takes no copy.
-Value undo_view(Match& m, Value operand, Value viewed) {
+/// An operand of element-wise work on a view as it would be before the view, if that takes no copy.
+Value undo_view(Value operand, Value viewed) {
   const Value source = viewed.operand(0);
-  if (operand == viewed) return m.tap(source);
   if (const auto* transposed = viewed.produced_by<Transpose>()) {
-    return operand.constant() ? transpose(m.tap(operand), transposed->order.inverse()) : Value();
+    return operand.constant() ? transpose(operand, transposed->order.inverse()) : Value();
   }
-  if (operand.shape() == viewed.shape()) return reshape(m.tap(operand), source.shape());
+  if (operand.shape() == viewed.shape()) return reshape(operand, source.shape());
   const Dim count = product(operand.shape());
   const bool is_row = source.rank() > 0 && count == operand.size(-1) && count == source.size(-1);
   if (count != 1 && !is_row) return {};
-  return with_rank(reshape(m.tap(operand), count == 1 ? Dims{} : Dims{count}), source.rank());
+  return with_rank(reshape(operand, count == 1 ? Dims{} : Dims{count}), source.rank());
 }
 
-/// Moves element-wise work to before a view, toward the kernel whose epilogue it can be.
-bool move_before_view(Match& m, const Target& target) {
+/// The kernel that computes `link`, with the root as the end of its epilogue; or null. The inputs
+/// are the root's, in the draft.
+Value with_epilogue(Match& m, Value link, Inputs inputs, const Target& target) {
+  const Node& producer = link.node();
+  const auto* known = producer.op.as<WithEpilogue>();
+  const WithEpilogue before = known ? *known : WithEpilogue{producer.op, {.input_count = 1}};
+  Values all = m.tap(producer.inputs);
+  const auto own = std::ssize(before.core_inputs(all));
+  // The link stands for the bare result of the core, which is register 0.
+  Values first_inputs{m.tap(link)};
+  first_inputs.insert(first_inputs.end(), all.begin() + own, all.end());
+  Operands operands;
+  const auto whole =
+      compose(before.epilogue, first_inputs, m.tap(link), m.root().op, inputs, operands);
+  if (!whole) return {};
+  all.resize(own);
+  all.insert(all.end(), operands.values().begin() + 1, operands.values().end());
+  const Op fused = WithEpilogue{before.core, *whole};
+  if (!target.accepts(fused, all)) return {};
+  m.patch().draft().set_name(producer.name);
+  return wire(fused, all);
+}
+
+/// The value, and the views that nothing else reads between it and a kernel with an epilogue, and
+/// the result of that kernel. Empty if there is no such kernel.
+Values path_to_kernel(Value value, const Target& target) {
+  constexpr size_t kMostViews = 3;
+  Values path{value};
+  while (path.size() <= kMostViews && is_rearranged(value) && value.operand(0).use_count() == 1) {
+    value = path.emplace_back(value.operand(0));
+  }
+  return value.node().outputs.size() == 1 && takes_epilogue(value.node(), target) ? path : Values();
+}
+
+/// The work moves to before any views on its way.
+bool fuse_epilogue(Match& m, const Target& target) {
   const Node& root = m.root();
   for (const Value& link : root.inputs) {
-    if (link.dtype() != root.outputs[0].dtype || !is_view_of_kernel(link, target) ||
-        !feeds_only(link, root)) {
-      continue;
-    }
+    if (link.dtype() != root.outputs[0].dtype || !feeds_only(link, root)) continue;
+    const Values path = path_to_kernel(link, target);
+    if (path.empty()) continue;
+    const Inputs views = Inputs(path).first(path.size() - 1);
     Values inputs;
-    for (const Value& operand : root.inputs) inputs.push_back(undo_view(m, operand, link));
-    if (std::ranges::count(inputs, Value()) == 0) {
-      return m.replace(wire(link.node().op, {wire(root.op, inputs)}));
+    for (const Value& operand : root.inputs) {
+      Value moved = m.tap(operand == link ? path.back() : operand);
+      for (const Value& view : views) {
+        if (moved && operand != link) moved = undo_view(moved, view);
+      }
+      if (moved) inputs.push_back(moved);
     }
+    if (inputs.size() < root.inputs.size()) continue;
+    Value result = with_epilogue(m, path.back(), inputs, target);
+    if (!result) continue;
+    for (const Value& view : std::views::reverse(views)) result = wire(view.node().op, {result});
+    return m.replace(result);
   }
   return false;
 }
 
 }  // namespace
 
+bool takes_epilogue(const Node& node, const Target& target) {
+  return node.op.as<WithEpilogue>() ||
+         (!node.inputs.empty() && !node.op.is_view() && !node.op.as<Elementwise>() &&
+          !node.op.as<Fused>() &&
+          target.accepts(WithEpilogue{node.op, {.input_count = 1}}, node.inputs));
+}
+
 Rules elementwise_fusions(const Target& target) {
   const Pattern root = patterns::either({patterns::op<Elementwise>(), patterns::op<Fused>()});
   return {
       {"fuse-epilogue", root, [&target](Match& m) { return fuse_epilogue(m, target); }},
       {"fuse-chain", root, [&target](Match& m) { return fuse_chain(m, target); }},
-      {"move-before-view", root, [&target](Match& m) { return move_before_view(m, target); }},
   };
 }
 

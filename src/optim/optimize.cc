@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "ops/views.h"
 #include "optim/rules.h"
 
 namespace infer {
@@ -36,17 +37,21 @@ RewriteLog legalize(Graph& graph, const Target& target) {
 RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   RewriteLog log;
   const auto pass = [&](const Rules& rules) { rewrite(graph, rules, log, most_patches); };
+  const Pattern reshapes = patterns::op<Reshape>();
+  const Pattern views = patterns::either({reshapes, patterns::op<Transpose>()});
   remove_dead_nodes(graph);
   pass(simplifications());
-  pass(simplifications() + composite_fusions() + attention_fusions() + padding_fusions() +
-       integer_fusions() + Rules{fuse_rotary_embedding()});
-  const auto lowering = [&] {
-    return simplifications() + level_simplifications() + requirements(target);
-  };
-  pass(lowering());
+  // Reshapes in the middle of a pattern would hide it.
+  pass(view_simplifications() + Rules{change_axes(reshapes)});
+  pass(simplifications() + composite_fusions() + attention_fusions() + masking_fusions() +
+       padding_fusions() + integer_fusions() + Rules{fuse_rotary_embedding()});
+  pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
+       requirements(target));
+  pass(view_simplifications() + Rules{change_axes(views)});
   // A change of axes may give an operator a form that has to be lowered again.
-  pass(lowering() + Rules{change_axes()});
-  pass(elementwise_fusions(target) + target.fusions());
+  pass(simplifications() + requirements(target));
+  pass(elementwise_fusions(target) + Rules{move_unary_work(target)} + target.fusions());
+  pass({merge_siblings(target)});
   return log;
 }
 

@@ -65,8 +65,14 @@ void rewrite(Graph& graph, const Rules& rules, RewriteLog& log, size_t most_patc
   RuleIndex index(rules);
   Worklist worklist(graph);
   Pattern::Bindings bindings;
+  // No real graph comes near this. It keeps the time linear whatever the rules make of each other.
+  const size_t most_nodes = 32 * graph.nodes().size() + 4096;
   while (const Node* node = worklist.next()) {
     poll_cancellation();
+    if (graph.nodes().size() > most_nodes && log.patches.size() < most_patches) {
+      log.declined.insert("a pass was cut short, since it had rewritten the graph many times over");
+      most_patches = log.patches.size();
+    }
     for (const Rule* rule : index.rules_for(node->op)) {
       if (log.patches.size() >= most_patches && !rule->is_required) continue;
       if (!rule->pattern.match(node->output(), bindings)) continue;
@@ -77,7 +83,7 @@ void rewrite(Graph& graph, const Rules& rules, RewriteLog& log, size_t most_patc
         break;
       }
       if (!match.reason().empty()) {
-        log.declined.insert(cat(match.patch().describe(), ": ", match.reason()));
+        log.declined.insert(cat(rule->name, " at ", quote(node->name), ": ", match.reason()));
       }
     }
   }

@@ -1,3 +1,4 @@
+#include "ops/rotary.h"
 #include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/views.h"
@@ -13,15 +14,6 @@ bool is_half(Value value, int which) {
   const Slice& slice = *value.produced_by<Slice>();
   return slice.axis == value.rank() - 1 && slice.step == 1 && slice.start == which * slice.count &&
          value.operand(0).size(-1) == 2 * slice.count;
-}
-
-/// Gives the two halves of the last axis an axis of their own.
-Value in_halves(Value x) {
-  Dims shape = x.shape();
-  const bool is_repeated = shape.back() == 1;
-  if (!is_repeated) shape.back() = floor_div(shape.back(), 2);
-  shape.insert(shape.end() - 1, is_repeated ? 1 : 2);
-  return reshape(x, shape);
 }
 
 }  // namespace
@@ -42,12 +34,7 @@ Rule fuse_rotary_embedding() {
         !is_half(m.found(second), 1)) {
       return Value();
     }
-    const Value halves = in_halves(m[x]);
-    const Value signs =
-        halves.graph().add_constant(Tensor::copy({-1.0, 1.0}, {2, 1}).cast(halves.dtype()));
-    const Value result = halves * in_halves(m[cosines]) +
-                         slice(halves, last, 1, 2, -1) * (in_halves(m[sines]) * signs);
-    return reshape(result, m.root().outputs[0].shape);
+    return rotate_pairs(m[x], m[cosines], m[sines], false);
   });
 }
 

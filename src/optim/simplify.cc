@@ -2,10 +2,8 @@
 
 #include "core/early_values.h"
 #include "core/graph_ops.h"
-#include "core/half_floats.h"
 #include "core/hash.h"
 #include "ops/elementwise.h"
-#include "ops/gather.h"
 #include "ops/quantize.h"
 #include "ops/views.h"
 #include "optim/rules.h"
@@ -39,13 +37,13 @@ class MergeDuplicates {
  public:
   bool operator()(Match& m) {
     const Node& node = m.root();
-    if (node.op.as<Input>() || node.op.is_impure()) return false;
+    // Equal constants already share a node.
+    if (node.op.as<Input>() || node.op.as<Const>() || node.op.is_impure()) return false;
     const size_t hash = hash_of(node);
     for (auto [seen, end] = seen_.equal_range(hash); seen != end; ++seen) {
       const Node& twin = *seen->second;
       if (&twin == &node) return false;
-      if (!twin.is_removed && twin.op == node.op && twin.inputs == node.inputs &&
-          twin.outputs[0].constant == node.outputs[0].constant) {
+      if (!twin.is_removed && twin.op == node.op && twin.inputs == node.inputs) {
         Values outputs;
         for (int slot = 0; slot < std::ssize(twin.outputs); ++slot) {
           outputs.push_back(twin.output(slot));
@@ -61,10 +59,6 @@ class MergeDuplicates {
   static size_t hash_of(const Node& node) {
     size_t hash = node.op.hash();
     for (const Value& input : node.inputs) hash = combine_hashes(hash, ValueHash{}(input));
-    if (const auto& constant = node.outputs[0].constant) {
-      hash =
-          combine_hashes(hash + constant->view.offset, std::hash<void*>{}(constant->weight.get()));
-    }
     return hash;
   }
 
@@ -78,25 +72,6 @@ bool sink_broadcast(Match& m) {
   Values compact;
   for (const Value& input : node.inputs) compact.push_back(tap_compact(m, input));
   return m.replace(broadcast_to(wire(node.op, compact), node.outputs[0].shape));
-}
-
-/// A constant of 16-bit floats can be seen as float32, or the other way round, with no copy.
-bool keep_stored_type(Match& m) {
-  auto constant = m.root().inputs[0].constant();
-  const DType to = m.root().outputs[0].dtype;
-  if (!constant || !is_half_float(constant->weight->dtype())) return false;
-  if (to != DType::F32 && to != constant->weight->dtype()) return false;
-  constant->dtype = to;
-  return m.replace(m.patch().draft().add_constant(*constant));
-}
-
-/// Widens the rows that are looked up, and not the whole table.
-bool gather_as_stored(Match& m) {
-  const Node& node = m.root();
-  const auto& table = node.inputs[0].constant();
-  if (!table || table->dtype == table->weight->dtype()) return false;
-  const Value stored = m.patch().draft().add_constant(table->as_stored());
-  return m.replace(cast(wire(node.op, {stored, m.tap(node.inputs[1])}), table->dtype));
 }
 
 /// A rule for results that are `x` but for their shape, which a constant may have enlarged.
@@ -134,27 +109,16 @@ Value tap_compact(Match& m, Value value) {
 
 Rules simplifications() {
   const Pattern x;
-  const Pattern inner = op<Transpose>({x});
-  const auto merge_reshapes = [=](Match& m) {
-    return m.replace(reshape(m[x], m.root().outputs[0].shape));
-  };
-  const auto merge_transposes = [=](Match& m) {
-    const Permutation& first = m.found(inner).produced_by<Transpose>()->order;
-    return m.replace(transpose(m[x], first.then(m.root().op.as<Transpose>()->order)));
-  };
-  return {
-      {"sink-broadcast", op<Elementwise>(), sink_broadcast},
-      {"keep-stored-type", call(Fn::Cast, {x}), keep_stored_type},
-      {"gather-as-stored", op<Gather>(), gather_as_stored},
-      {"fold-constants", x, fold_constants},
-      {"merge-duplicates", x, MergeDuplicates()},
-      {"merge-reshapes", op<Reshape>({op<Reshape>({x})}), merge_reshapes},
-      {"merge-transposes", op<Transpose>({inner}), merge_transposes},
+  const Rules sharing{{"sink-broadcast", op<Elementwise>(), sink_broadcast},
+                      {"fold-constants", x, fold_constants},
+                      {"merge-duplicates", x, MergeDuplicates()}};
+  const Rules algebra{
       rewrite_of("drop-no-op", either({x + 0, x - 0, x * 1, x / 1, call(Fn::Pow, {x, 1})}), x,
                  [](Value v) { return v; }),
       rewrite_of("expand-square", call(Fn::Pow, {x, 2}), x, [](Value v) { return v * v; }),
       rewrite_of("expand-cube", call(Fn::Pow, {x, 3}), x, [](Value v) { return v * v * v; }),
   };
+  return cast_simplifications() + sharing + view_simplifications() + algebra;
 }
 
 }  // namespace infer

@@ -86,9 +86,8 @@ TEST(ExportedBlocks, RunAnEncoderLayerWithNoShapeArithmeticOrCopyAtAnyLength) {
 
   const Model model = Model::from_bytes(m.bytes());
   for (const int64_t length : {5, 2, 40}) {
-    EXPECT_THAT(
-        steps_of(m, model, random_floats({3, length, 16})),
-        ElementsAre("MatMul", "MatMul", "MatMul", "Attention", "MatMul", "LayerNorm", "MatMul"));
+    EXPECT_THAT(steps_of(m, model, random_floats({3, length, 16})),
+                ElementsAre("MatMul", "Attention", "MatMul", "LayerNorm", "MatMul"));
   }
   EXPECT_EQ(model.statistics().plans_built, 1);
 }

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 
@@ -102,6 +103,29 @@ TEST(Fusion, FindsLayerNormAndRmsNorm) {
        [](Value x) { return x / sqrt(mean(x * x, {2}) + 1e-6); }});
 }
 
+TEST(Fusion, FindsWhatJaxAndKerasWrite) {
+  expect_one_step(
+      "LayerNorm",
+      {[](Value x) {
+         const auto squeezed_mean = [](Value y) {
+           return reshape(reduce(Reduction::Sum, y, {2}), {6, 6}) / 6;
+         };
+         const Value middle = squeezed_mean(x);
+         const Value variance = apply(Fn::Max, squeezed_mean(x * x) - middle * middle, 0);
+         const Value inverse = 1 / sqrt(reshape(variance, {6, 6, 1}) + 1e-6);
+         return (x - reshape(middle, {6, 6, 1})) * (inverse * weight(x, {6}));
+       },
+       [](Value x) {
+         const Value middle = mean(x, {2});
+         const Value scale = pow(mean(pow(x - middle, 2), {2}) + 1e-3, -0.5) * weight(x, {6}, 1);
+         return x * scale + (weight(x, {6}, 2) - middle * scale);
+       }});
+  expect_one_step("Softmax", {[](Value x) {
+                    const Value powers = exp(x - reduce(Reduction::Max, x, {1}));
+                    return powers / reduce(Reduction::Sum, powers, {1});
+                  }});
+}
+
 TEST(Fusion, SaysWhyItLeavesANormalization) {
   EXPECT_THAT(on_cube([](Value x) { return normalized(x, {1}, {2}); }).declined,
               Contains(HasSubstr("over different axes")));
@@ -153,9 +177,31 @@ TEST(Fusion, FindsAttention) {
   for (const Wiring& spelling : spellings) {
     for (const Tensors& inputs :
          {attention_inputs({5, 4}, {7, 4}, {7}), attention_inputs({2, 5, 4}, {2, 7, 4}, {2, 1, 7}),
-          attention_inputs({2, 3, 1, 4}, {2, 1, 7, 4}, {1, 3, 1, 7})}) {
+          attention_inputs({2, 3, 1, 4}, {2, 1, 7, 4}, {1, 3, 1, 7}),
+          attention_inputs({2, 2, 2, 1, 4}, {2, 2, 1, 7, 4}, {7})}) {
       EXPECT_THAT(optimized(spelling, inputs).steps, ElementsAre("Attention"));
     }
+  }
+}
+
+TEST(Fusion, FindsAttentionBehindMasksAndRegroupedHeads) {
+  const std::vector<Value (*)(Value, Value)> maskings{
+      [](Value scores, Value mask) { return (scores + mask) * 0.5 - exp(mask); },
+      [](Value scores, Value mask) {
+        return where(apply(Fn::Less, mask, 0), scalar_like(mask, -INFINITY), scores);
+      },
+      [](Value scores, Value mask) {
+        return where(apply(Fn::Less, mask, -2), scores + mask, scalar_like(mask, -FLT_MAX));
+      }};
+  for (const auto masking : maskings) {
+    const auto layer = [=](Inputs x) {
+      const Value scores = scores_of(x);
+      const Value by_item = masking(reshape(scores, {2, 3, 5, 7}), x[3]);
+      return matmul(softmax(reshape(by_item, scores.shape())), x[2]);
+    };
+    const auto steps = optimized(layer, attention_inputs({6, 5, 4}, {6, 7, 4}, {2, 1, 1, 7})).steps;
+    EXPECT_THAT(steps, Contains("Attention"));
+    EXPECT_THAT(steps, Not(Contains("MatMul")));
   }
 }
 
@@ -184,13 +230,16 @@ TEST(Fusion, SaysWhyItLeavesAttention) {
   const Tensors square = attention_inputs({1, 5, 5}, {1, 5, 5}, {3, 5, 5});
   expect_reason("the mask enlarges", masked, square);
   expect_reason("broadcast against", masked, attention_inputs({1, 5, 4}, {2, 7, 4}, {7}));
-  expect_reason("more than two axes", masked,
-                attention_inputs({2, 2, 2, 5, 4}, {2, 2, 2, 7, 4}, {7}));
+  const auto filled = [](Inputs x) {
+    const Value scores = where(apply(Fn::Less, x[0], 0), scalar_like(x[0], -1e4), scores_of(x));
+    return matmul(softmax(scores), x[2]);
+  };
+  expect_reason("not a number below", filled, square);
   expect_reason(
       "not over the keys", [](Inputs x) { return matmul(wire(Softmax{1}, {scores_of(x)}), x[2]); },
       square);
-  expect_reason(
-      "scale is zero", [](Inputs x) { return matmul(softmax(scores_of(x) * 0), x[2]); }, square);
+  const auto zeroed = [](Inputs x) { return matmul(softmax(scores_of(x) * 0), x[2]); };
+  EXPECT_THAT(optimized(zeroed, square).steps, Not(Contains("Attention")));
   const auto enlarged = [](Inputs x) {
     return matmul(without_nans(softmax(scores_of(x)), {3, 5, 5}), x[2]);
   };
@@ -211,6 +260,36 @@ TEST(Simplification, MergesDuplicatesButNotNearOnes) {
     return wire(Softmax{1}, x) + wire(Softmax{1}, x) * wire(Softmax{1}, {x[0] * 2});
   };
   EXPECT_EQ(std::ranges::count(optimized(sums, {random_floats({3, 4})}).steps, "Softmax"), 2);
+}
+
+TEST(Simplification, DropsOnlyCastsThatLoseNothing) {
+  using enum DType;
+  const auto is_merged = [](DType from, DType between, DType to) {
+    const Tensor input = Tensor::copy({-300.0, -1.0, 0.0, 1.001, 257.0}, {5}).cast(from);
+    const auto plan = optimized([=](Inputs x) { return cast(cast(x[0], between), to); }, {input});
+    return std::ranges::any_of(plan.patches, testing::Matches(HasSubstr("merge-casts")));
+  };
+  EXPECT_TRUE(is_merged(F32, F64, F32));
+  EXPECT_TRUE(is_merged(Bool, I64, F32));
+  EXPECT_TRUE(is_merged(I16, I32, U8));
+  EXPECT_TRUE(is_merged(I16, F32, I32));
+  EXPECT_FALSE(is_merged(I16, F32, U8));
+  EXPECT_FALSE(is_merged(I16, U32, F32));
+  EXPECT_FALSE(is_merged(F32, BF16, F32));
+  EXPECT_FALSE(is_merged(BF16, F16, F32));
+  EXPECT_FALSE(is_merged(I32, F32, I32));
+}
+
+TEST(Simplification, SharesWorkOnSlicesThatAreWholeForNow) {
+  const auto masks = [](Inputs x) {
+    const auto mask = [&](Value cache) { return exp(slice(x[0], 0, 0, cache.size(0))); };
+    return Values{mask(x[1]), mask(x[2])};
+  };
+  Runner runner(masks, Tensors(3, random_floats({5})));
+  runner.run(Tensors(3, random_floats({5})));
+  EXPECT_THAT(runner.steps(), Contains("Exp").Times(1));
+  const Tensors uneven{random_floats({5}), random_floats({3}), random_floats({4})};
+  EXPECT_TRUE(are_close(runner.run(uneven), reference(masks, uneven)));
 }
 
 TEST(Simplification, DoesNotFoldASmallConstantIntoAHugeOne) {

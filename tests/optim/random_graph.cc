@@ -1,14 +1,13 @@
 #include "optim/random_graph.h"
 
+#include <cmath>
 #include <numbers>
-#include <random>
 
 #include "core/measure.h"
 #include "ops/concat.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
-#include "ops/iota.h"
 #include "ops/layer_norm.h"
 #include "ops/matmul.h"
 #include "ops/pad.h"
@@ -17,17 +16,17 @@
 #include "ops/resize.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
-#include "support/graphs.h"
+#include "optim/grower.h"
 
 namespace infer::test {
 namespace {
 
-class Grower {
+class Moves : Grower {
  public:
-  Grower(unsigned seed, Inputs inputs) : random_(seed), values_(inputs.begin(), inputs.end()) {}
+  using Grower::Grower;
 
-  Values grow() {
-    using G = Grower;
+  Values grow(bool is_impure) {
+    using G = Moves;
     constexpr std::array kMoves{&G::arithmetic,    &G::arithmetic, &G::arithmetic, &G::activation,
                                 &G::normalization, &G::attention,  &G::product,    &G::window,
                                 &G::window,        &G::transposed, &G::transposed, &G::view,
@@ -37,6 +36,7 @@ class Grower {
       const bool is_large = ask_less(4000, infer::product(x.shape()));
       values_.push_back(x.rank() == 0 ? arithmetic(x)
                         : is_large    ? reduction(x)
+                        : chance(35)  ? further_move(*this, x, is_impure)
                                       : (this->*pick(kMoves))(x));
     }
     return {values_.back(), chance(50) ? any_value() : values_[0],
@@ -44,61 +44,6 @@ class Grower {
   }
 
  private:
-  int below(size_t bound) { return static_cast<int>(random_() % bound); }
-  bool chance(int percent) { return below(100) < percent; }
-  template <class Range>
-  typename Range::value_type pick(const Range& options) {
-    return options[below(options.size())];
-  }
-  Value any_value() { return pick(values_); }
-  int axis_of(Value x) { return chance(40) ? x.rank() - 1 : below(x.rank()); }
-
-  /// Now and then lets later nodes read an inner value of a pattern.
-  Value leak(Value x) { return chance(8) ? values_.emplace_back(x) : x; }
-
-  /// The number, or something near it: another number, or one that changes the shape.
-  Value number(Value like, double exact) {
-    const Value value = scalar_like(like, chance(6) ? exact * 1.25 + 0.25 : exact);
-    if (chance(90)) return value;
-    Dims shape = like.shape();
-    if (chance(30) && like.rank() < 4) shape.insert(shape.begin(), 2);
-    if (like.rank() > 0 && like.rank() == subject_.rank() &&
-        ask_equal({shape[0], subject_.size(0)}, {1, 1}) && std::ssize(shape) == like.rank()) {
-      shape[0] = 2;
-    }
-    return broadcast_to(value, shape);
-  }
-
-  Value parameter(Value like, const Dims& shape) {
-    Shape sizes;
-    for (const Dim size : shape) sizes.push_back(ask_value(size));
-    const Value values = weight(like, sizes, below(3));
-    return chance(15) ? cast(cast(values, DType::F16), DType::F32) : values;
-  }
-
-  /// A value that broadcasts to this shape: an earlier one if possible.
-  Value partner(const Dims& shape) {
-    for (int attempt = 0; attempt < 3; ++attempt) {
-      const Value other = with_rank(any_value(), static_cast<int>(shape.size()));
-      const auto fits = [](Dim from, Dim to) { return ask_equal(from, 1) || ask_equal(from, to); };
-      if (std::ranges::equal(other.shape(), shape, fits)) return other;
-    }
-    Dims own = shape;
-    for (Dim& size : own) size = chance(70) ? 1 : size;
-    return chance(50) ? parameter(values_[0], own) : ramp(own);
-  }
-
-  /// Numbers that depend on sizes alone.
-  Value ramp(const Dims& shape) {
-    const Value counting = iota(values_[0].graph(), infer::product(shape));
-    return reshape(apply(Fn::Sin, {cast(counting, DType::F32)}), shape);
-  }
-
-  Value of_shape(const Dims& shape) {
-    const Value some = partner(shape);
-    return chance(30) ? broadcast_to(some, shape) : some + ramp(shape);
-  }
-
   Value arithmetic(Value x) {
     switch (below(8)) {
       case 0: return apply(pick(std::array{Fn::Tanh, Fn::Neg, Fn::Abs, Fn::HardSwish}), {x});
@@ -146,17 +91,51 @@ class Grower {
     return axes;
   }
 
+  /// A reduction that is to broadcast against `x` again. Without its axes it may still do so, along
+  /// the wrong ones.
+  Value statistic(Reduction kind, Value x, const std::vector<int>& axes) {
+    const Value kept = leak(reduce(kind, x, chance(90) ? axes : axes_of(x)));
+    if (chance(85)) return kept;
+    Dims squeezed = kept.shape();
+    std::erase(squeezed, Dim(1));
+    const Value dropped = with_rank(reshape(kept, squeezed), x.rank());
+    return fits(dropped, x.shape()) ? dropped : reshape(dropped, kept.shape());
+  }
+
+  Value spelled_softmax(Value x) {
+    const std::vector<int> axes = axes_of(x);
+    Value greatest = statistic(Reduction::Max, x, axes);
+    if (chance(30)) greatest = apply(Fn::Max, greatest, chance(80) ? -INFINITY : -1);
+    const Value powers = leak(exp(x - greatest));
+    return powers / statistic(Reduction::Sum, powers, axes);
+  }
+
   Value normalization(Value x) {
-    if (chance(20)) return wire(Softmax{axis_of(x)}, {x});
-    if (chance(20)) return wire(LayerNorm{axis_of(x), 0.1, chance(50)}, {x});
+    if (chance(15)) return wire(Softmax{axis_of(x)}, {x});
+    if (chance(15)) return wire(LayerNorm{axis_of(x), 0.1, chance(50)}, {x});
+    if (chance(15)) return x.fact().is_empty() ? x : spelled_softmax(apply(Fn::Tanh, {x}));
     const std::vector<int> axes = axes_of(x);
     const auto mean = [&](Value y) {
-      return leak(reduce(Reduction::Mean, y, chance(90) ? axes : axes_of(y)));
+      if (chance(75) || y.fact().is_empty()) return statistic(Reduction::Mean, y, axes);
+      const Value sum = statistic(Reduction::Sum, y, axes);
+      const int64_t terms =
+          ask_value(infer::product(y.shape())) / ask_value(infer::product(sum.shape()));
+      return times(sum, 1.0 / static_cast<double>(terms));
     };
-    const Value centered = chance(60) ? leak(x - mean(x)) : x;
-    const Value deviation = sqrt(plus(mean(apply(Fn::Pow, centered, 2)), 0.1));
+    if (chance(15)) x = apply(Fn::Tanh, {x});
+    const Value middle = chance(60) ? mean(x) : Value();
+    const Value centered = middle ? leak(x - middle) : x;
+    const bool is_bounded = function_behind(x) == Fn::Tanh;
+    const Value variance = middle && is_bounded ? apply(Fn::Max, mean(x * x) - middle * middle, 0)
+                                                : mean(apply(Fn::Pow, centered, 2));
+    const Value padded = plus(variance, 0.1);
     const Value top = chance(90) ? centered : x;
-    return chance(50) ? top / deviation : top * (number(deviation, 1) / deviation);
+    if (chance(40)) return top / sqrt(padded);
+    const Value inverse =
+        chance(70) ? number(padded, 1) / sqrt(padded) : apply(Fn::Pow, padded, -0.5);
+    if (chance(50)) return top * inverse;
+    const Value scale = inverse * partner(x.shape());
+    return middle && is_bounded ? x * scale + (partner(x.shape()) - middle * scale) : top * scale;
   }
 
   Value attention(Value x) {
@@ -175,6 +154,7 @@ class Grower {
     Value scores = leak(matmul(queries, transpose_matrices(keys)));
     if (chance(60)) scores = times(scores, chance(90) ? 0.125 : -0.25);
     if (chance(60)) scores = chance(80) ? scores + partner(scores.shape()) : plus(scores, 2);
+    while (chance(25)) scores = disturb_scores(*this, scores);
     Value weights = leak(wire(Softmax{chance(85) ? scores.rank() - 1 : axis_of(scores)}, {scores}));
     if (chance(30)) weights = where(apply(Fn::IsNaN, {weights}), number(weights, 0), weights);
     // A constant may have enlarged the weights.
@@ -283,14 +263,12 @@ class Grower {
     const Dim count = measure(apply(Fn::Mod, reduce(Reduction::Sum, positive, {0}), 4))[0];
     return slice(x, axis, 0, ask_min(count + 1, x.size(axis)));
   }
-
-  std::mt19937 random_;
-  Values values_;
-  Value subject_;  // Of the move being made.
 };
 
 }  // namespace
 
-Values random_graph(unsigned seed, Inputs inputs) { return Grower(seed, inputs).grow(); }
+Values random_graph(unsigned seed, Inputs inputs) {
+  return Moves(seed, inputs).grow(is_impure_graph(seed));
+}
 
 }  // namespace infer::test

@@ -2,6 +2,8 @@
 
 #include "optim/random_graph.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -40,22 +42,29 @@ std::vector<Shape> related_shapes(std::mt19937& random) {
 
 void check_graph(unsigned seed, std::set<std::string>& rules) {
   std::mt19937 random(seed);
-  const Wiring wiring = [seed](Inputs x) { return random_graph(seed, x); };
-  const Tensors examples(2, random_floats({2}));
+  // The examples are single numbers, and tell a runner only the types of the outputs.
+  const Wiring wiring = [seed](Inputs x) {
+    return x[0].rank() == 0 ? Values(3, x[0]) : random_graph(seed, x);
+  };
+  const Tensors examples(3, random_floats({}));
   Runner plain(wiring, examples, {.optimize = false});
   Runner optimized(wiring, examples, {.threads = 2});
   for (const Shape& shape : related_shapes(random)) {
     SCOPED_TRACE(to_string(shape));
-    const Tensors inputs{random_floats(shape, random()), random_floats(shape, random())};
-    const Tensors expected = reference(wiring, inputs);
+    Tensors inputs{random_floats(shape, random()), random_floats(shape, random())};
+    if (random() % 4 == 0) inputs.push_back(Tensor::scalar(1.25F));
+    const Tensors unoptimized = plain.run(inputs);
+    const Tensors expected = is_impure_graph(seed) ? unoptimized : reference(wiring, inputs);
     for (Runner* runner : {&plain, &optimized}) {
-      const Tensors actual = runner->run(inputs);
+      const Tensors actual = runner == &plain ? unoptimized : runner->run(inputs);
       for (size_t i = 0; i < expected.size(); ++i) {
         const Tolerance tolerance{0, 1e-4 * std::max(1.0, largest_magnitude(expected[i]))};
         ASSERT_TRUE(is_close(actual[i], expected[i], tolerance))
             << "output " << i << " after " << join(runner->patches(), ", ");
       }
     }
+    ASSERT_THAT(optimized.declined(), testing::Each(testing::Not(testing::HasSubstr("cut short"))))
+        << "some rules undo each other: " << join(optimized.patches(), ", ");
     for (const std::string& patch : optimized.patches()) {
       rules.insert(patch.substr(0, patch.find(' ')));
     }
@@ -64,35 +73,22 @@ void check_graph(unsigned seed, std::set<std::string>& rules) {
 
 TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
   const unsigned first = setting("INFER_FIRST_SEED", 0);
-  const unsigned count = setting("INFER_RANDOM_GRAPHS", 300);
+  const unsigned count = setting("INFER_RANDOM_GRAPHS", 600);
   std::set<std::string> rules;
   for (unsigned seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE(cat("seed ", seed));
     EXPECT_NO_THROW(check_graph(seed, rules));
   }
-  if (count < 300) return;
-  for (const char* rule : {"change-axes",
-                           "drop-no-op",
-                           "fold-constants",
-                           "fuse-attention",
-                           "fuse-chain",
-                           "fuse-conv-and-window",
-                           "fuse-rotary-embedding",
-                           "merge-padding",
-                           "move-before-view",
-                           "fuse-epilogue",
-                           "fuse-gelu",
-                           "fuse-gelu-tanh",
-                           "fuse-hard-swish",
-                           "fuse-layer-norm",
-                           "fuse-rms-norm",
-                           "fuse-silu",
-                           "merge-duplicates",
-                           "merge-reshapes",
-                           "merge-transposes",
-                           "share-key-heads",
-                           "sink-broadcast",
-                           "split-reduction"}) {
+  if (count < 600) return;
+  for (const char* rule :
+       {"change-axes",      "drop-no-op",           "fold-constants",        "fuse-attention",
+        "fuse-chain",       "fuse-conv-and-window", "fuse-dequantized",      "fuse-epilogue",
+        "fuse-gelu",        "fuse-gelu-tanh",       "fuse-hard-swish",       "fuse-layer-norm",
+        "fuse-mean",        "fuse-rms-norm",        "fuse-rotary-embedding", "fuse-silu",
+        "fuse-softmax",     "keep-levels-wide",     "merge-casts",           "merge-duplicates",
+        "merge-padding",    "merge-reshapes",       "merge-siblings",        "merge-slices",
+        "merge-views",      "move-before-copy",     "push-gather-up",        "push-slice-up",
+        "scatter-as-where", "share-key-heads",      "sink-broadcast",        "split-reduction"}) {
     EXPECT_TRUE(rules.contains(rule)) << "no graph exercised " << rule;
   }
 }

@@ -44,7 +44,7 @@ class Plans : public testing::Test {
 
 TEST_F(Plans, BuildsAndPacksNothingForANewLength) {
   const auto first = after(2, 5);
-  EXPECT_GE(first.weights_packed, 3);
+  EXPECT_GE(first.weights_packed, 1);
   for (const int64_t length : {2, 3, 17, 64, 130}) {
     const auto later = after(1 + length, length);
     EXPECT_EQ(later.plans_built, 1);

@@ -31,7 +31,9 @@ struct FixedGraph {
 class WiredSource final : public Source {
  public:
   WiredSource(Wiring wiring, const Tensors& examples) : wiring_(std::move(wiring)) {
-    for (const Tensor& input : examples) inputs_.push_back({cat(inputs_.size()), input.dtype()});
+    for (const Tensor& input : examples) {
+      inputs_.push_back({.name = cat(inputs_.size()), .dtype = input.dtype(), .has_default = true});
+    }
     const FixedGraph example(wiring_, examples);
     for (const Value& output : example.outputs) {
       outputs_.push_back({cat(outputs_.size()), output.dtype()});
@@ -42,7 +44,8 @@ class WiredSource final : public Source {
   const std::vector<Port>& outputs() const override { return outputs_; }
   const Metadata& metadata() const override { return metadata_; }
   Values build(Graph& /*graph*/, Inputs inputs, std::span<const int> /*wanted*/) const override {
-    return wiring_(inputs);
+    // A run may leave out the last inputs, for the wiring to put its defaults in their place.
+    return wiring_({inputs.begin(), std::ranges::find(inputs, Value())});
   }
 
  private:

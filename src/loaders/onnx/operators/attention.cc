@@ -12,6 +12,7 @@
 #include "ops/iota.h"
 #include "ops/linear_attention.h"
 #include "ops/matmul.h"
+#include "ops/rotary.h"
 #include "ops/scatter.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
@@ -228,19 +229,11 @@ Value rotate(Value x, Value cosines, Value sines, bool is_interleaved) {
   require_shape(sines, cosines.shape(), "the sines");
   const Dim pairs = cosines.size(2);
   const Value turning = slice(x, 3, 0, 2 * pairs);
-  // With an axis for the two of a pair, reversing that axis puts each element beside its partner.
-  const int side = is_interleaved ? 4 : 3;
-  const auto paired = [&](Value y, Dim heads, Dim sides) {
-    Dims shape{y.size(0), y.size(1), heads, pairs};
-    shape.insert(shape.begin() + side, sides);
-    return reshape(y, shape);
-  };
-  const Value own = paired(turning, x.size(2), 2);
-  const Value signs = x.graph().add_constant(Tensor::copy({-1.0, 1.0}, {2}).cast(x.dtype()));
-  const Value signed_sines = paired(sines, 1, 1) * along_axis(signs, side, 5);
-  const Value turned = own * paired(cosines, 1, 1) + slice(own, side, 1, 2, -1) * signed_sines;
-  return concat({reshape(turned, turning.shape()), slice(x, 3, 2 * pairs, x.size(3) - 2 * pairs)},
-                3);
+  const auto for_all_heads = [&](Value y) { return reshape(y, {y.size(0), y.size(1), 1, pairs}); };
+  const Value turned =
+      rotate_pairs(turning, for_all_heads(cosines), for_all_heads(sines), is_interleaved);
+  require_shape(turned, turning.shape(), "the rotated input");
+  return concat({turned, slice(x, 3, 2 * pairs, x.size(3) - 2 * pairs)}, 3);
 }
 
 Value write_into(Value cache, Value update, Value starts, int axis, bool wraps) {

@@ -1,0 +1,123 @@
+#include "optim/passage.h"
+
+#include <algorithm>
+
+#include "ops/block_matmul.h"
+#include "ops/integer_product.h"
+#include "ops/matmul.h"
+#include "ops/views.h"
+#include "optim/rules.h"
+#include "optim/views.h"
+
+namespace infer {
+namespace {
+
+SharedChange shared(AxisChange change) { return std::make_shared<AxisChange>(std::move(change)); }
+
+Passage with_op(Op op, std::vector<SharedChange> changes) {
+  return {std::move(changes),
+          [op = std::move(op)](Inputs inputs) { return inputs[0].graph().wire(op, inputs); }};
+}
+
+Passage as_reshape(std::vector<SharedChange> changes, const Dims& from, const Dims& to) {
+  return {std::move(changes), [to](Inputs x) { return Values{reshape(x[0], to)}; },
+          from == to ? 0 : 1};
+}
+
+/// Whether a kernel can read the result of the change where it lies: no axis is made of parts that
+/// lay apart, and the last one stays last.
+bool is_readable_in_place(const AxisChange& change) {
+  if (!change.reorders()) return true;
+  const auto [shape, order] = change.steps();
+  const auto is_long = [](Dim size) { return size != 1; };
+  const int last =
+      static_cast<int>(shape.rend() - std::ranges::find_if(shape.rbegin(), shape.rend(), is_long)) -
+      1;
+  const Dims moved = order(shape);
+  return std::ranges::count_if(shape, is_long) == std::ranges::count_if(change.to(), is_long) &&
+         std::none_of(moved.begin() + order.position_of(last) + 1, moved.end(), is_long);
+}
+
+/// A view absorbs any change, except that a reshape cannot reorder elements. It passes the new
+/// order on to its other side instead.
+std::optional<Passage> through_view(const Node& node, int port, const SharedChange& change) {
+  const Value result = node.output();
+  const int far = 1 - port;
+  const AxisChange near = change->fitted(value_at(node, port).shape()).value();
+  std::vector<SharedChange> changes(2);
+  std::array shapes{node.inputs[0].shape(), result.shape()};
+  changes[port] = change;
+  shapes[port] = near.to();
+  const bool is_reshape = node.op.as<Reshape>() != nullptr;
+  if (is_reshape && !near.reorders()) return as_reshape(changes, shapes[0], shapes[1]);
+
+  const auto own = change_behind(result);
+  const auto across = own ? near.inverse().then(port == 0 ? *own : own->inverse()) : std::nullopt;
+  if (!across) return std::nullopt;
+  if (is_reshape) {
+    changes[far] = shared(across->undoing_order());
+    shapes[far] = changes[far]->to();
+    return as_reshape(changes, shapes[0], shapes[1]);
+  }
+  const AxisChange whole = port == 0 ? *across : across->inverse();
+  // The cost counts every transpose, but one that is never carried out must stay so.
+  const auto reshapes = [](const Use& use) { return use.node->op.as<Reshape>() != nullptr; };
+  if (own->reorders() && is_readable_in_place(*own) && !is_readable_in_place(whole) &&
+      std::ranges::none_of(node.uses[0], reshapes)) {
+    return std::nullopt;
+  }
+  return Passage{changes, [whole](Inputs x) { return Values{rearrange(x[0], whole)}; },
+                 cost_of(whole, result)};
+}
+
+/// A product passes on a change of its batch axes. With one matrix on its right, its rows are as
+/// good as a batch axis.
+std::optional<Passage> through_product(const Node& node, int port, const SharedChange& change) {
+  const int rank = node.outputs[0].rank();
+  const auto new_rank = static_cast<int>(change->to().size());
+  const auto stays = [&](int from_end) {
+    return new_rank >= 2 && change->position_of(rank - from_end) == new_rank - from_end;
+  };
+  if (!stays(1)) return std::nullopt;
+
+  const bool has_blocks = node.op.as<BlockMatMul>() != nullptr;
+  const Value right = node.inputs[1];
+  const bool is_one_matrix = has_blocks || product(std::span(right.shape()).first(rank - 2)) == 1;
+  if (!is_one_matrix && !stays(2)) return std::nullopt;
+  std::vector<SharedChange> changes(node.inputs.size() + 1, change);
+  // The right side is every other input, or all but the first if it is in blocks.
+  for (int index = 1; is_one_matrix && index < std::ssize(node.inputs);
+       index += has_blocks ? 1 : 2) {
+    const Value input = node.inputs[index];
+    if (index == port || (!input.constant() && std::ranges::count(node.inputs, input) > 1)) {
+      return std::nullopt;
+    }
+    changes[index] = nullptr;
+    if (has_blocks || new_rank == rank) continue;
+    const Dims& shape = input.shape();
+    Dims reranked(new_rank - 2, 1);
+    reranked.insert(reranked.end(), shape.end() - 2, shape.end());
+    const auto reshaped = AxisChange::reshape(shape, reranked);
+    if (!reshaped) return std::nullopt;
+    changes[index] = shared(*reshaped);
+  }
+  return with_op(node.op, std::move(changes));
+}
+
+}  // namespace
+
+bool is_matrix_product(const Op& op) {
+  const auto* integers = op.as<IntegerProduct>();
+  return op.as<BlockMatMul>() || (integers ? integers->core : op).as<MatMul>();
+}
+
+std::optional<Passage> passage_through(const Node& node, int port, const SharedChange& change) {
+  if (node.outputs.empty()) return std::nullopt;
+  if (is_rearranged(node.output())) return through_view(node, port, change);
+  if (is_matrix_product(node.op)) return through_product(node, port, change);
+  auto op = node.op.changed(*change);
+  if (!op) return std::nullopt;
+  return with_op(*std::move(op), std::vector(node.inputs.size() + node.outputs.size(), change));
+}
+
+}  // namespace infer
