@@ -18,6 +18,11 @@ Facts only(Fact fact) {
   return facts;
 }
 
+const Op& const_op() {
+  static const Op op = Const{};
+  return op;
+}
+
 }  // namespace
 namespace {
 
@@ -46,8 +51,8 @@ Value Graph::add_constant(Constant constant) {
     fact.elements = to_dims(integers.values<int64_t>());
   }
   fact.constant = std::move(constant);
-  static const Op op = Const{};
-  return constants_.emplace(hash, &append(op, name_, {}, only(std::move(fact))))->second->output();
+  return constants_.emplace(hash, &append(const_op(), name_, {}, only(std::move(fact))))
+      ->second->output();
 }
 
 Value Graph::add_constant(const Tensor& values) { return add_constant(weights_.add(values)); }
@@ -133,13 +138,12 @@ std::vector<const Node*> Graph::remove_if_unused(const Node& node) {
       relieved.push_back(&next);
       continue;
     }
-    next.is_removed = true;
     for (int index = 0; index < std::ssize(next.inputs); ++index) {
       unlink({&next, index});
       pending.push_back(next.inputs[index].node_);
     }
-    next.inputs = {};
-    for (Fact& fact : next.outputs) fact.constant.reset();
+    // Its memory serves the next node, while it is still in the cache.
+    next = {.graph = this, .id = next.id, .op = const_op(), .is_removed = true};
   }
   return relieved;
 }

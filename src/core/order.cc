@@ -1,7 +1,6 @@
 #include "core/order.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "core/graph.h"
 
@@ -15,22 +14,25 @@ std::vector<int> dependency_order(std::span<const int> roots, const Needs& needs
     size_t pending_below;
   };
   std::vector<int> order;
-  std::unordered_map<int, bool> is_done;
+  enum class State : std::uint8_t { New, OnPath, Done };
+  std::vector<State> states;
   std::vector<Visit> path;
   std::vector<int> pending(roots.rbegin(), roots.rend());
   while (!pending.empty() || !path.empty()) {
     if (!path.empty() && path.back().pending_below == pending.size()) {
-      is_done[order.emplace_back(path.back().item)] = true;
+      states[order.emplace_back(path.back().item)] = State::Done;
       path.pop_back();
       continue;
     }
     const int item = pending.back();
     pending.pop_back();
-    if (const auto [state, is_new] = is_done.try_emplace(item, false); is_new) {
+    if (item >= std::ssize(states)) states.resize(item + 1);
+    if (states[item] == State::New) {
+      states[item] = State::OnPath;
       path.push_back({item, pending.size()});
       needs(item, pending);
       std::reverse(pending.begin() + std::ptrdiff_t(path.back().pending_below), pending.end());
-    } else if (!state->second) {
+    } else if (states[item] == State::OnPath) {
       std::vector<std::string> cycle;
       for (auto visit = std::ranges::find(path, item, &Visit::item); visit != path.end(); ++visit) {
         cycle.push_back(name(visit->item));

@@ -18,7 +18,8 @@ std::string Patch::describe() const { return cat(rule_, " at ", quote(place_->na
 Value Patch::tap(Value existing) {
   const auto [entry, is_new] = taps_.try_emplace(existing);
   if (is_new) {
-    entry->second = draft_->add_input(static_cast<int>(tapped_.size()), existing.fact());
+    static const Op tap = Input(0);
+    entry->second = draft_->append(tap, {}, {}, Facts(1, existing.fact())).output();
     tapped_.push_back(existing);
   }
   return entry->second;
@@ -48,23 +49,28 @@ std::vector<const Node*> Patch::apply() {
 
   Graph& graph = *place_->graph;
   std::deque<Node> drafted = draft_->release_nodes();
-  std::vector<const Node*> adopted(drafted.size());
+  Values adopted;  // For each drafted node, what its first output has become.
   const auto in_graph = [&](Value value) {
-    const Node* const node = adopted[value.node().id];
-    return node ? node->output(value.slot()) : tapped_[value.produced_by<Input>()->index];
+    const Value first = adopted[value.node().id];
+    return first.node().output(first.slot() + value.slot());
   };
   std::vector<const Node*> touched;
+  auto next_tap = tapped_.begin();
   for (Node& node : drafted) {
-    if (node.op.as<Input>()) continue;
+    if (node.op.as<Input>()) {
+      adopted.push_back(*next_tap++);
+      continue;
+    }
     if (node.op.as<Const>()) {
       graph.set_name(std::move(node.name));
-      adopted[node.id] = &graph.add_constant(std::move(*node.outputs[0].constant)).node();
+      adopted.push_back(graph.add_constant(*std::move(node.outputs[0].constant)));
     } else {
       std::ranges::transform(node.inputs, node.inputs.begin(), in_graph);
-      adopted[node.id] = &graph.append(std::move(node.op), std::move(node.name), node.inputs,
+      const Node& added = graph.append(std::move(node.op), std::move(node.name), node.inputs,
                                        std::move(node.outputs));
+      adopted.push_back(added.output());
     }
-    touched.push_back(adopted[node.id]);
+    touched.push_back(&adopted.back().node());
   }
 
   std::vector<const Node*> maybe_unused = touched;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/order.h"
 #include "optim/min_cut.h"
@@ -18,12 +19,13 @@ using ByValue = std::unordered_map<Value, T, ValueHash>;
 class History {
  public:
   bool is_worth_proposing(Value value, const AxisChange& change) {
-    const std::vector<AxisChange>& tried = tried_[value];
-    return tried.size() < kMostTries && std::ranges::count(tried, change) == 0;
+    const std::vector<SharedChange>& tried = tried_[value];
+    return tried.size() < kMostTries &&
+           std::ranges::none_of(tried, [&](const SharedChange& old) { return *old == change; });
   }
   /// Returns whether the change may spread from the value.
-  bool note(Value value, const AxisChange& change) {
-    std::vector<AxisChange>& tried = tried_[value];
+  bool note(Value value, const SharedChange& change) {
+    std::vector<SharedChange>& tried = tried_[value];
     if (tried.size() == kMostTries) return false;
     tried.push_back(change);
     return true;
@@ -32,7 +34,7 @@ class History {
  private:
   static constexpr size_t kMostTries = 16;
 
-  ByValue<std::vector<AxisChange>> tried_;
+  ByValue<std::vector<SharedChange>> tried_;
 };
 
 /// All the nodes that a change can spread to from one value, and the best of them to change.
@@ -41,8 +43,8 @@ class History {
 /// choice of nodes computes the same, and only its cost is in question.
 class Region {
  public:
-  Region(Value seed, const AxisChange& change, History& history) {
-    add_wire(seed, std::make_shared<AxisChange>(change), change);
+  Region(Value seed, const SharedChange& change, History& history) {
+    add_wire(seed, change, change);
     for (size_t next = 0; next < wires_.size(); ++next) {
       const Value value = wires_[next].value;
       const SharedChange spreading = wires_[next].spreading;
@@ -62,7 +64,7 @@ class Region {
     }
     for (const Wire& wire : wires_) {
       const bool is_anchored = wire.ends.size() <= wire.value.use_count();
-      cut_.add_group(wire.ends, is_anchored, cost_of(wire.change, wire.value));
+      cut_.add_group(wire.ends, is_anchored, cost_of(*wire.change, wire.value));
     }
     return cut_.solve() > 0;
   }
@@ -80,6 +82,7 @@ class Region {
         const Value old = node->output(slot);
         const auto& change = changes[inputs.size() + slot];
         if (change) changed_[old] = outputs[slot];
+        if (change && !is_read_unchanged(old)) continue;
         unchanged_[old] = change ? rearrange(outputs[slot], change->inverse()) : outputs[slot];
         patch.shunt(old, unchanged_[old]);
       }
@@ -90,17 +93,17 @@ class Region {
   struct Wire {
     Value value;
     SharedChange spreading;
-    AxisChange change;           ///< That one, fitted to the value.
+    SharedChange change;         ///< That one, fitted to the value.
     std::vector<int> ends = {};  ///< The members that would write or read it changed.
   };
   struct Member {
     const Node* node;
     Passage passage;
-    std::vector<std::optional<AxisChange>> changes = {};  ///< Fitted to each port.
+    std::vector<SharedChange> changes = {};  ///< Fitted to each port.
   };
   static constexpr int kBlocks = -1;
 
-  Wire& add_wire(Value value, const SharedChange& spreading, const AxisChange& change) {
+  Wire& add_wire(Value value, const SharedChange& spreading, const SharedChange& change) {
     const auto [entry, is_new] = wire_numbers_.try_emplace(value, wires_.size());
     if (is_new) wires_.push_back({value, spreading, change});
     return wires_[entry->second];
@@ -118,7 +121,7 @@ class Region {
       const Value value = value_at(node, each);
       // Each reader gets a constant of its own, so a shared one is never a conflict.
       if (!member.changes[each] || value.constant()) continue;
-      add_wire(value, member.passage.changes[each], *member.changes[each])
+      add_wire(value, member.passage.changes[each], member.changes[each])
           .ends.push_back(entry->second);
     }
     members_.push_back(std::move(member));
@@ -131,11 +134,11 @@ class Region {
       const Value value = value_at(*member.node, port);
       auto& change = member.changes.emplace_back();
       if (!wanted[port]) continue;
-      change = wanted[port]->fitted(value.shape());
+      change = fitted(wanted[port], value);
       if (!change || value.fact().is_empty() || is_container(value.dtype())) return false;
       if (change->does_nothing()) change.reset();
       const auto known = wire_numbers_.find(value);
-      if (change && known != wire_numbers_.end() && wires_[known->second].change != *change) {
+      if (change && known != wire_numbers_.end() && *wires_[known->second].change != *change) {
         return false;
       }
     }
@@ -159,14 +162,23 @@ class Region {
     return dependency_order(chosen, needs, [&](int number) { return members_[number].node->name; });
   }
 
+  /// For a value that a chosen node writes changed.
+  bool is_read_unchanged(Value value) const {
+    const auto is_chosen = [&](int member) { return cut_.is_taken(member); };
+    const std::vector<int>& ends = wires_[wire_numbers_.at(value)].ends;
+    return std::cmp_less_equal(std::ranges::count_if(ends, is_chosen), value.use_count());
+  }
+
   /// A value of the graph, in the draft.
-  Value form_of(Value value, const std::optional<AxisChange>& change, Patch& patch) {
-    Value& plain = unchanged_[value];
-    if (!plain) plain = patch.tap(value);
-    if (!change) return plain;
-    if (value.constant()) return rearrange(plain, *change);
+  Value form_of(Value value, const SharedChange& change, Patch& patch) {
+    const auto plain = [&] {
+      const auto redrawn = unchanged_.find(value);
+      return redrawn == unchanged_.end() ? patch.tap(value) : redrawn->second;
+    };
+    if (!change) return plain();
+    if (value.constant()) return rearrange(plain(), *change);
     Value& changed = changed_[value];
-    if (!changed) changed = rearrange(plain, *change);
+    if (!changed) changed = rearrange(plain(), *change);
     return changed;
   }
 
@@ -192,7 +204,7 @@ class ChangeAxes {
  private:
   bool propose(Match& m, Value seed, const AxisChange& change) {
     if (seed.constant() || !history_.is_worth_proposing(seed, change)) return false;
-    Region region(seed, change, history_);
+    Region region(seed, std::make_shared<AxisChange>(change), history_);
     if (!region.choose()) return false;
     region.draft(m.patch());
     return true;

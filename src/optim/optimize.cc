@@ -47,11 +47,12 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
        padding_fusions() + integer_fusions() + Rules{fuse_rotary_embedding()});
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
+  const size_t before = log.patches.size();
   pass(view_simplifications() + Rules{change_axes(views)});
   // A change of axes may give an operator a form that has to be lowered again.
-  pass(simplifications() + requirements(target));
-  pass(elementwise_fusions(target) + Rules{move_unary_work(target)} + target.fusions());
-  pass({merge_siblings(target)});
+  if (log.patches.size() > before) pass(simplifications() + requirements(target));
+  pass(elementwise_fusions(target) + Rules{move_unary_work(target), merge_siblings(target)} +
+       target.fusions());
   return log;
 }
 

@@ -14,14 +14,9 @@ namespace {
 
 SharedChange shared(AxisChange change) { return std::make_shared<AxisChange>(std::move(change)); }
 
-Passage with_op(Op op, std::vector<SharedChange> changes) {
-  return {std::move(changes),
-          [op = std::move(op)](Inputs inputs) { return inputs[0].graph().wire(op, inputs); }};
-}
-
 Passage as_reshape(std::vector<SharedChange> changes, const Dims& from, const Dims& to) {
-  return {std::move(changes), [to](Inputs x) { return Values{reshape(x[0], to)}; },
-          from == to ? 0 : 1};
+  if (from == to) return {std::move(changes), SharedChange()};
+  return {std::move(changes), Op(Reshape{to}), 1};
 }
 
 /// Whether a kernel can read the result of the change where it lies: no axis is made of parts that
@@ -43,16 +38,16 @@ bool is_readable_in_place(const AxisChange& change) {
 std::optional<Passage> through_view(const Node& node, int port, const SharedChange& change) {
   const Value result = node.output();
   const int far = 1 - port;
-  const AxisChange near = change->fitted(value_at(node, port).shape()).value();
+  const SharedChange near = fitted(change, value_at(node, port));
   std::vector<SharedChange> changes(2);
   std::array shapes{node.inputs[0].shape(), result.shape()};
   changes[port] = change;
-  shapes[port] = near.to();
+  shapes[port] = near->to();
   const bool is_reshape = node.op.as<Reshape>() != nullptr;
-  if (is_reshape && !near.reorders()) return as_reshape(changes, shapes[0], shapes[1]);
+  if (is_reshape && !near->reorders()) return as_reshape(changes, shapes[0], shapes[1]);
 
   const auto own = change_behind(result);
-  const auto across = own ? near.inverse().then(port == 0 ? *own : own->inverse()) : std::nullopt;
+  const auto across = own ? near->inverse().then(port == 0 ? *own : own->inverse()) : std::nullopt;
   if (!across) return std::nullopt;
   if (is_reshape) {
     changes[far] = shared(across->undoing_order());
@@ -66,8 +61,7 @@ std::optional<Passage> through_view(const Node& node, int port, const SharedChan
       std::ranges::none_of(node.uses[0], reshapes)) {
     return std::nullopt;
   }
-  return Passage{changes, [whole](Inputs x) { return Values{rearrange(x[0], whole)}; },
-                 cost_of(whole, result)};
+  return Passage{changes, shared(whole), cost_of(whole, result)};
 }
 
 /// A product passes on a change of its batch axes. With one matrix on its right, its rows are as
@@ -101,10 +95,22 @@ std::optional<Passage> through_product(const Node& node, int port, const SharedC
     if (!reshaped) return std::nullopt;
     changes[index] = shared(*reshaped);
   }
-  return with_op(node.op, std::move(changes));
+  return Passage{std::move(changes), node.op};
 }
 
 }  // namespace
+
+Values Passage::wire(Inputs inputs) const {
+  if (const Op* op = std::get_if<Op>(&work)) return inputs[0].graph().wire(*op, inputs);
+  const auto& view = std::get<SharedChange>(work);
+  return {view ? rearrange(inputs[0], *view) : inputs[0]};
+}
+
+SharedChange fitted(const SharedChange& change, Value value) {
+  if (change->from() == value.shape()) return change;
+  auto own = change->fitted(value.shape());
+  return own ? shared(*std::move(own)) : nullptr;
+}
 
 bool is_matrix_product(const Op& op) {
   const auto* integers = op.as<IntegerProduct>();
@@ -117,7 +123,7 @@ std::optional<Passage> passage_through(const Node& node, int port, const SharedC
   if (is_matrix_product(node.op)) return through_product(node, port, change);
   auto op = node.op.changed(*change);
   if (!op) return std::nullopt;
-  return with_op(*std::move(op), std::vector(node.inputs.size() + node.outputs.size(), change));
+  return Passage{std::vector(node.inputs.size() + node.outputs.size(), change), *std::move(op)};
 }
 
 }  // namespace infer

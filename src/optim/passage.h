@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <variant>
 
 #include "core/axis_change.h"
 #include "core/graph.h"
@@ -11,12 +11,17 @@ namespace infer {
 /// A change of all the values whose axes line up, before it is fitted to each. Null is no change.
 using SharedChange = std::shared_ptr<const AxisChange>;
 
+/// Null if the value cannot undergo the change.
+SharedChange fitted(const SharedChange& change, Value value);
+
 /// How a node would work if the axes of one of its inputs or outputs were changed.
 struct Passage {
+  /// Wires the node anew, to inputs that have undergone their changes.
+  Values wire(Inputs inputs) const;
+
   /// What each of its inputs, and then each of its outputs, must undergo.
   std::vector<SharedChange> changes;
-  /// Wires it anew, to inputs that have undergone that.
-  std::function<Values(Inputs)> wire;
+  std::variant<Op, SharedChange> work;  ///< The latter if it is a view.
   int64_t cost = 0;
 };
 

@@ -32,34 +32,44 @@ bool fold_constants(Match& m) {
   return m.replace(fold(m.patch().draft(), node.op, m.tap(node.inputs), node.outputs));
 }
 
-/// Remembers the nodes that it has seen, by what they compute.
+/// A node's twin reads what it reads. So it is looked for among the readers of an input that has
+/// few, and only if there is no such input, among the nodes remembered by what they compute.
 class MergeDuplicates {
  public:
   bool operator()(Match& m) {
     const Node& node = m.root();
     // Equal constants already share a node.
     if (node.op.as<Input>() || node.op.as<Const>() || node.op.is_impure()) return false;
-    const size_t hash = hash_of(node);
-    for (auto [seen, end] = seen_.equal_range(hash); seen != end; ++seen) {
-      const Node& twin = *seen->second;
-      if (&twin == &node) return false;
-      if (!twin.is_removed && twin.op == node.op && twin.inputs == node.inputs) {
-        Values outputs;
-        for (int slot = 0; slot < std::ssize(twin.outputs); ++slot) {
-          outputs.push_back(twin.output(slot));
-        }
-        return m.replace(m.tap(outputs));
-      }
+    const Node* const twin = twin_of(node);
+    if (!twin) return false;
+    const auto [kept, dropped] =
+        std::minmax({&node, twin}, [](auto a, auto b) { return a->id < b->id; });
+    for (int slot = 0; slot < std::ssize(node.outputs); ++slot) {
+      m.patch().shunt(dropped->output(slot), m.tap(kept->output(slot)));
     }
-    seen_.emplace(hash, &node);
-    return false;
+    return true;
   }
 
  private:
-  static size_t hash_of(const Node& node) {
+  const Node* twin_of(const Node& node) {
+    constexpr size_t kFewReaders = 8;
+    const auto is_twin = [&](const Node* other) {
+      return other != &node && !other->is_removed && other->op == node.op &&
+             other->inputs == node.inputs;
+    };
+    for (const Value& input : node.inputs) {
+      if (input.use_count() > kFewReaders) continue;
+      const std::vector<Use>& uses = input.node().uses[input.slot()];
+      const auto found = std::ranges::find_if(uses, is_twin, &Use::node);
+      return found == uses.end() ? nullptr : found->node;
+    }
     size_t hash = node.op.hash();
     for (const Value& input : node.inputs) hash = combine_hashes(hash, ValueHash{}(input));
-    return hash;
+    for (auto [seen, end] = seen_.equal_range(hash); seen != end; ++seen) {
+      if (is_twin(seen->second)) return seen->second;
+    }
+    seen_.emplace(hash, &node);
+    return nullptr;
   }
 
   std::unordered_multimap<size_t, const Node*> seen_;

@@ -12,6 +12,9 @@ using namespace patterns;  // NOLINT(google-build-using-namespace)
 
 int view_count(const AxisChange& change) {
   if (!change.reorders()) return change.from() == change.to() ? 0 : 1;
+  int whole = 0;
+  while (change.position_of(whole)) ++whole;
+  if (whole == std::ssize(change.from()) && whole == std::ssize(change.to())) return 1;
   const auto [shape, order] = change.steps();
   return 1 + (shape == change.from() ? 0 : 1) + (order(shape) == change.to() ? 0 : 1);
 }
