@@ -168,6 +168,7 @@ def reductions(pick: Pick) -> Iterator[Case]:
     yield Case("ReduceMax int32", ids.astype(np.int32), ints(1))
     yield Case("ReduceSum float64", x.astype(np.float64), ints(3))
     yield Case("ArgMax last", x.reshape(len(x) * x.shape[1], -1), axis=1)
+    yield Case("ArgMax of eight", x.reshape(-1, 8), axis=1)
     yield Case("ArgMax channels", x, axis=1)
     yield Case("CumSum last", x, scalar(3, np.int64))
     yield Case("CumSum channels", x, scalar(1, np.int64))

@@ -21,7 +21,7 @@ os.environ.update(ORT_DISABLE_TELEMETRY="1")
 
 import onnxruntime as ort
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 @dataclass
@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="of a case's or a family's name")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=0.03, help="for each engine and size")
+    parser.add_argument("--seconds", type=float, default=0.05, help="for each engine and size")
     args = parser.parse_args()
 
     print("| Operator | Small: infer, µs | ORT | Lead | Large: infer, µs | ORT | Lead |")

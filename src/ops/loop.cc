@@ -56,12 +56,12 @@ class Body final : public Source {
 /// Tensors of one type and shape, along a new first axis whose room doubles when it runs out.
 class Stack {
  public:
-  explicit Stack(TensorType empty) : type_(std::move(empty)) {}
+  Stack(TensorType empty, int64_t room) : type_(std::move(empty)), first_room_(room) {}
 
   void push(const Tensor& row) {
     if (count_ == 0) {
       type_ = {row.dtype(), row.shape()};
-      rows_ = Tensor::uninitialized(row.dtype(), {1, row.size()});
+      rows_ = Tensor::uninitialized(row.dtype(), {first_room_, row.size()});
     } else if (row.dtype() != type_.dtype || row.shape() != type_.shape) {
       fail("a result was ", type_.dtype, " ", type_.shape, " and is now ", row.dtype(), " ",
            row.shape(), ", so they cannot be stacked");
@@ -79,6 +79,7 @@ class Stack {
 
  private:
   TensorType type_;
+  int64_t first_room_;
   Tensor rows_;
   int64_t count_ = 0;
 };
@@ -108,7 +109,8 @@ struct Loop {
     inputs[0] = Tensor::borrow(&turn, DType::I64, {});
     const std::span<Tensor> carried =
         std::span(inputs).subspan(1, body->outputs().size() - stacked.size());
-    std::vector<Stack> stacks(stacked.begin(), stacked.end());
+    std::vector<Stack> stacks;
+    for (const TensorType& type : stacked) stacks.emplace_back(type, is_conditional ? 1 : trips);
     std::vector<Tensor> results;
     for (; turn < trips && (!is_conditional || is_true(carried[0])); ++turn) {
       poll_cancellation();

@@ -32,6 +32,30 @@ void continue_axis(const Tensor& y, int axis, int64_t end, int64_t length, Pad::
   }
 }
 
+void pad_part(const Tensor& x, const Tensor& y, Shape starts, Pad::Mode mode, const Tensor& fill,
+              const ForRanges& for_ranges) {
+  Shape filled = x.shape();
+  const auto filled_part = [&] { return y.view(filled, y.strides(), dot(starts, y.strides())); };
+  copy_in_ranges(filled_part(), x, for_ranges);
+  for (int axis = y.rank(); axis-- > 0;) {
+    const int64_t size = y.shape()[axis];
+    const int64_t start = std::exchange(starts[axis], 0);
+    const int64_t length = std::exchange(filled[axis], size);
+    if (length == size) continue;
+    const Tensor part = filled_part();
+    if (mode == Pad::Mode::Constant) {
+      for (const Tensor& border :
+           {part.slice(axis, 0, start), part.slice(axis, start + length, size - start - length)}) {
+        copy_in_ranges(border, fill.view(border.shape(), Shape(y.rank())), for_ranges);
+      }
+    } else {
+      const Tensor backward = stepped(part, axis, size - 1, size, -1);
+      continue_axis(part, axis, start + length, length, mode, for_ranges);
+      continue_axis(backward, axis, size - start, length, mode, for_ranges);
+    }
+  }
+}
+
 }  // namespace
 
 Facts Pad::infer(Inputs inputs) const {
@@ -50,27 +74,23 @@ Facts Pad::infer(Inputs inputs) const {
 void Pad::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
   const Tensor& x = call.inputs[0];
   const Tensor& y = call.outputs[0];
-  Shape starts = call.sizes(before);
-  Shape filled = x.shape();
-  const auto filled_part = [&] { return y.view(filled, y.strides(), dot(starts, y.strides())); };
-  copy_in_ranges(filled_part(), x, for_ranges);
-  for (int axis = y.rank(); axis-- > 0;) {
-    const int64_t size = y.shape()[axis];
-    const int64_t start = std::exchange(starts[axis], 0);
-    const int64_t length = std::exchange(filled[axis], size);
-    if (length == size) continue;
-    const Tensor part = filled_part();
-    if (mode == Mode::Constant) {
-      for (const Tensor& border :
-           {part.slice(axis, 0, start), part.slice(axis, start + length, size - start - length)}) {
-        copy_in_ranges(border, call.inputs[1].view(border.shape(), Shape(y.rank())), for_ranges);
-      }
-    } else {
-      const Tensor backward = stepped(part, axis, size - 1, size, -1);
-      continue_axis(part, axis, start + length, length, mode, for_ranges);
-      continue_axis(backward, axis, size - start, length, mode, for_ranges);
-    }
+  const Shape starts = call.sizes(before);
+  const Tensor fill = mode == Mode::Constant ? call.inputs[1] : Tensor();
+  // The borders are quicker to fill while the part that they surround is in the cache.
+  constexpr int64_t kElementsInPart = 1 << 16;
+  const auto axis = static_cast<int>(
+      std::ranges::find_if(y.shape(), [](int64_t size) { return size > 1; }) - y.shape().begin());
+  if (y.size() < 2 * kElementsInPart || x.shape()[axis] != y.shape()[axis] ||
+      y.size() / y.shape()[axis] > 4 * kElementsInPart) {
+    return pad_part(x, y, starts, mode, fill, for_ranges);
   }
+  const int64_t length = y.shape()[axis];
+  const int64_t thickness = ceil_div(kElementsInPart, y.size() / length);
+  for_ranges(ceil_div(length, thickness), kElementsInPart, [&](int64_t first, int64_t last) {
+    const int64_t start = first * thickness;
+    const int64_t count = std::min(length, last * thickness) - start;
+    pad_part(x.slice(axis, start, count), y.slice(axis, start, count), starts, mode, fill, in_turn);
+  });
 }
 
 std::optional<Op> Pad::changed(const AxisChange& change) const {

@@ -120,6 +120,17 @@ int64_t extreme_of_row(const T* row, int64_t length) {
   constexpr int64_t kBlock = 256;
   int64_t winner = 0;
   T best = row[0];
+  if (constexpr int64_t kShort = 32; length < kShort) {
+    bool has_nan = false;
+    // Masks, since a branch would be mispredicted in most rows.
+    for (int64_t at = 1; at < length; ++at) {
+      winner += (at - winner) & -int64_t{kLargest ? row[at] > best : row[at] < best};
+      best = kLargest ? std::max(best, row[at]) : std::min(best, row[at]);
+      has_nan |= std::isnan(row[at]);
+    }
+    if (!has_nan) return winner;
+    std::tie(best, winner) = std::pair(row[0], 0);
+  }
   for (int64_t start = 0; start < length; start += kBlock) {
     const T x = extreme_of<kLargest>(std::span(row + start, std::min(kBlock, length - start)));
     if (beats<kLargest>(x, best)) std::tie(best, winner) = std::pair(x, start);
@@ -152,14 +163,19 @@ void extremes_of_columns(const T* x, int64_t length, int64_t step, std::span<int
 template <bool kLargest, class T>
 void find_extremes(const T* x, const AroundAxis& around, int64_t* y, const ForRanges& for_ranges) {
   const auto [outer, length, inner] = around;
+  if (inner == 1) {
+    return for_ranges(outer, length, [=](int64_t first, int64_t last) {
+      for (int64_t row = first; row < last; ++row)
+        y[row] = extreme_of_row<kLargest>(x + row * length, length);
+    });
+  }
   const auto columns = sizeof(T) == 4 && length <= INT32_MAX
                            ? extremes_of_columns<kLargest, std::int32_t, T>
                            : extremes_of_columns<kLargest, int64_t, T>;
   for_lanes(around, for_ranges, [&](const Lanes& lanes) {
     const T* const first = x + lanes.outer * length * inner + lanes.first;
     const std::span<int64_t> results(y + lanes.outer * inner + lanes.first, lanes.count);
-    if (inner > 1) return columns(first, length, inner, results);
-    results[0] = extreme_of_row<kLargest>(first, length);
+    columns(first, length, inner, results);
   });
 }
 

@@ -46,7 +46,8 @@ DType dtype_of(PyArray_Descr* type) {
   }
   // Asking for a type's name takes longer than running a small model.
   for (const DType common :
-       {DType::F32, DType::I64, DType::I32, DType::F64, DType::Bool, DType::U8, DType::F16}) {
+       {DType::F32, DType::I64, DType::I32, DType::F64, DType::Bool, DType::U8, DType::F16,
+        DType::I8, DType::I16, DType::U16, DType::U32, DType::U64}) {
     if (numpy_type(common).is(handle)) return common;
   }
   const std::string name = bytes_from(handle.attr("name"));

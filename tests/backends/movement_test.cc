@@ -4,6 +4,7 @@
 
 #include "ops/concat.h"
 #include "ops/gather.h"
+#include "ops/pad.h"
 #include "ops/views.h"
 #include "support/expect.h"
 #include "support/kernels.h"
@@ -45,6 +46,18 @@ TEST(CopyKernel, InterleavesAndSeparatesAFewPlanes) {
         expect_kernels_match_reference([](Inputs x) { return move_axis(x[0], 0, 1); },
                                        {random_of(dtype, shape)}, kExact);
       }
+    }
+  }
+}
+
+TEST(PadKernel, PadsManyPlanesAsItDoesEach) {
+  const Tensor planes = random_floats({1, 23, 70, 90});
+  for (const Pad::Mode mode : {Pad::Mode::Constant, Pad::Mode::Reflect}) {
+    const auto padded = [&](Inputs x) { return pad(x[0], {{0, 0, 1, 2}, {0, 0, 3, 4}, mode}); };
+    const Tensor all = Runner(padded, {planes}, {.threads = 3}).run({planes})[0];
+    for (int64_t plane = 0; plane < 23; ++plane) {
+      EXPECT_TRUE(is_close(all.slice(1, plane, 1),
+                           reference(padded, {planes.slice(1, plane, 1)})[0], kExact));
     }
   }
 }

@@ -139,6 +139,12 @@ TEST(ArgMax, FindsTheFirstNaN) {
   EXPECT_THAT(integers_of(run("TopK", {x, ints({2})}, {}, 2)), ElementsAre(302, 590));
 }
 
+TEST(ArgMax, FindsTheFirstBestOfShortRows) {
+  const Tensor x = Tensor::copy<float>({1, 5, 5, 1, 2, 9, NAN, NAN, NAN, 0, 9, 0}, {3, 4});
+  EXPECT_THAT(integers_of(run("ArgMax", {x}, {{"axis", 1}})), ElementsAre(1, 2, 0));
+  EXPECT_THAT(integers_of(run("ArgMin", {x}, {{"axis", 1}})), ElementsAre(0, 2, 0));
+}
+
 TEST(NonZero, ListsCoordinatesAcrossBlocks) {
   const Tensor x = random_floats({70, 301}, 1, 0, 1.3F).cast(DType::I32);
   Ints rows;

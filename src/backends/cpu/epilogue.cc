@@ -92,20 +92,11 @@ BoundEpilogue::BoundEpilogue(const Epilogue& epilogue, const Frame& frame, int64
 void BoundEpilogue::run_tail(const TileOut& part, int64_t row, int64_t column,
                              int64_t row_stride) const {
   std::array<Tile, Expression::kMostInputs> inputs;
-  const int64_t width = std::min(part.columns, TileProgram::kTileFloats);
-  const int64_t height =
-      part.rows * width <= TileProgram::kTileFloats ? part.rows : TileProgram::kTileFloats / width;
-  for (int64_t top = 0; top < part.rows; top += height) {
-    for (int64_t left = 0; left < part.columns; left += width) {
-      const TileOut tile{part.data + top * part.row_step + left, part.row_step,
-                         std::min(height, part.rows - top), std::min(width, part.columns - left)};
-      inputs[0] = {tile.data, tile.row_step, 1};
-      for (size_t index = 1; index <= epilogue_.spreads_.size(); ++index) {
-        inputs[index] = operands_[index].from(row + top * row_stride, column + left, row_stride);
-      }
-      epilogue_.tail_.run(inputs.data(), tile);
-    }
+  inputs[0] = {part.data, part.row_step, 1};
+  for (size_t index = 1; index <= epilogue_.spreads_.size(); ++index) {
+    inputs[index] = operands_[index].from(row, column, row_stride);
   }
+  epilogue_.tail_.run(inputs.data(), part);
 }
 
 }  // namespace infer::cpu

@@ -89,7 +89,40 @@ TileProgram::TileProgram(const Expression& expression, std::vector<DType> inputs
   }
 }
 
+template <class Operand>
+int64_t TileProgram::run_chain(std::span<const Step> chain, const Operand& operand,
+                               const TileOut& out) {
+  if (chain.size() == 1) return 0;
+  std::array<Link, Expression::kMostInstructions> links;
+  std::ranges::transform(chain, links.begin(), [&](const Step& step) {
+    return Link{step.fn, operand(step.operands[1])};
+  });
+  return apply_chain(operand(chain[0].operands[0]), {links.data(), chain.size()}, out);
+}
+
 void TileProgram::run(const Tile* inputs, const TileOut& out) const {
+  // What needs no temporaries need not be cut into tiles.
+  if (steps_.size() == 1 || out.rows * out.columns <= kTileFloats) return run_tile(inputs, out);
+  const bool is_one_chain =
+      std::all_of(steps_.begin() + 1, steps_.end(), std::mem_fn(&Step::is_chained));
+  const int64_t done =
+      is_one_chain ? run_chain(steps_, [&](int place) { return inputs[place]; }, out) : 0;
+  if (done == out.columns) return;
+  std::array<Tile, Expression::kMostInputs> parts;
+  const int64_t width = std::min(out.columns - done, kTileFloats);
+  const int64_t height = kTileFloats / width;
+  for (int64_t top = 0; top < out.rows; top += height) {
+    for (int64_t left = done; left < out.columns; left += width) {
+      for (int input = 0; input < input_count_; ++input)
+        parts[input] = inputs[input].from(top, left);
+      run_tile(parts.data(),
+               {out.data + top * out.row_step + left, out.row_step,
+                std::min(height, out.rows - top), std::min(width, out.columns - left)});
+    }
+  }
+}
+
+void TileProgram::run_tile(const Tile* inputs, const TileOut& out) const {
   alignas(64) std::array<std::array<float, kTileFloats>, Expression::kMostInstructions> temporaries;
   const auto operand = [&](int place) {
     return place < input_count_ ? inputs[place]
@@ -103,15 +136,7 @@ void TileProgram::run(const Tile* inputs, const TileOut& out) const {
     const std::span chain(
         first, std::find_if_not(first + 1, steps_.end(), std::mem_fn(&Step::is_chained)));
     first += std::ssize(chain);
-    int64_t done = 0;
-    if (Link::can_be(chain[0].fn)) {
-      std::array<Link, Expression::kMostInstructions> links;
-      std::ranges::transform(chain, links.begin(), [&](const Step& step) {
-        return Link{step.fn, operand(step.operands[1])};
-      });
-      done = apply_chain(operand(chain[0].operands[0]), {links.data(), chain.size()},
-                         result(chain.back()));
-    }
+    const int64_t done = run_chain(chain, operand, result(chain.back()));
     if (done == out.columns) continue;
     for (const Step& step : chain) {
       std::array<Tile, 3> operands;

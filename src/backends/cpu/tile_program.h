@@ -18,7 +18,7 @@ class TileProgram {
   TileProgram(const Expression& expression, std::vector<DType> inputs);
 
   bool empty() const { return steps_.empty(); }
-  /// `out` has at most `kTileFloats` elements, and may be one of the inputs.
+  /// `out` may be of any size, and may be one of the inputs.
   void run(const Tile* inputs, const TileOut& out) const;
 
  private:
@@ -28,6 +28,12 @@ class TileProgram {
     int temporary;
     bool is_chained = false;  // Whether it alone reads the step before, and can do so in registers.
   };
+
+  /// Takes as many columns as it can through a chain, in registers. Returns how many.
+  template <class Operand>
+  static int64_t run_chain(std::span<const Step> chain, const Operand& operand, const TileOut& out);
+  /// `out` has at most `kTileFloats` elements.
+  void run_tile(const Tile* inputs, const TileOut& out) const;
 
   int input_count_ = 0;
   std::vector<Step> steps_;

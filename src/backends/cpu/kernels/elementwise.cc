@@ -49,8 +49,12 @@ class ElementwiseKernel final : public Kernel {
     }
     strides.push_back(operands.result_strides);
     const RowWalk walk(operands.outputs[0], strides);
-    const int64_t width = std::min(walk.row_length(), kTileFloats);
-    const int64_t height = kTileFloats / width;
+    // Other types than float32 pass through buffers of one tile.
+    const bool converts = output_.dtype != DType::F32 ||
+                          std::ranges::count(dtypes_, DType::F32) < std::ssize(dtypes_);
+    const int64_t floats = converts ? kTileFloats : 8 * kTileFloats;
+    const int64_t width = std::min(walk.row_length(), floats);
+    const int64_t height = floats / width;
     const int64_t across = ceil_div(walk.row_length(), width);
     const int64_t down = ceil_div(walk.rows_in_plane(), height);
     const auto run = [=, this](const Frame& frame) {

@@ -92,7 +92,8 @@ void from_floats(const float* from, DType dtype, void* to, int64_t count) {
   convert(DType::F32, from, dtype, to, count);
 }
 
-void quantize_row(const float* x, int64_t count, float scale, float zero, void* to, DType dtype) {
+HWY_FLATTEN void quantize_row(const float* x, int64_t count, float scale, float zero, void* to,
+                              DType dtype) {
   const auto level = [=](Vector part) HWY_ATTR {
     return hn::Add(hn::Round(hn::Div(part, splat(scale))), splat(zero));
   };

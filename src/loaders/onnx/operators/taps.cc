@@ -148,7 +148,8 @@ Value indices_of_largest(Value x, const Window& window, bool is_column_major) {
   Value positions = tap_positions(graph, window, x.shape());
   positions =
       where(apply(Fn::Less, {positions, area}), positions, reduce(Reduction::Min, positions, {1}));
-  const Value winners = arg_max(gather(planes, positions, 1), 2);
+  // With the taps first, many windows are compared at once.
+  const Value winners = move_axis(arg_max(gather(planes, move_axis(positions, 1, 0), 1), 1), 1, 2);
   if (is_column_major) {
     const Value numbers =
         reshape(iota(graph, planes.size(1)), {x.shape().rbegin(), x.shape().rend() - 2});
