@@ -1,6 +1,7 @@
 # make          build $(BUILD)/bin/infer
 # make run      read a handwritten digit with the demo model
 # make python   build the Python module, in $(BUILD)/python
+# make examples   build the example in C++
 # make test     build and run the tests
 # make test-models   fetch and export real models, and compare with ONNX Runtime
 # make lint     check formatting, and run the linters
@@ -16,9 +17,9 @@ CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 ENV := $(CURDIR)/.env
 INSTALLED := .env/.installed
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
-CXX_FILES = $(shell find src tests -name '*.h' -o -name '*.cc')
+CXX_FILES = $(shell find src tests examples -name '*.h' -o -name '*.cc')
 
-.PHONY: all run python test test-models lint format clean
+.PHONY: all run python examples test test-models lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -32,14 +33,19 @@ run: all
 python: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer_python
 
+examples: $(BUILD)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target detect_voice
+
 test: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-models: python $(EXPORTERS)/.installed
+test-models: python examples $(EXPORTERS)/.installed
 	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)
-	$(IN_ENV) INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench \
-	  python -B -m pytest -q -p no:cacheprovider tests/models
+	$(EXPORTERS)/bin/python models/build_suite.py $(ZOO) \
+	  smollm2_decode whisper_encoder piper silero_vad
+	INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench:examples \
+	  $(EXPORTERS)/bin/python -B -m pytest -q -p no:cacheprovider tests/models
 
 # The environment's g++ searches its include folder unasked, so clang-tidy has to be told.
 lint: $(BUILD)/build.ninja

@@ -8,6 +8,13 @@ namespace infer {
 struct Context::Impl {
   explicit Impl(const Model& source) : model(source), executor(*source.impl()) {}
 
+  /// Calls `work` on the state, with what it allocates charged to the model.
+  template <class Work>
+  auto with_state(const Work& work) {
+    const Job job(model.impl()->heap());
+    return translating_errors([&] { return work(executor.state()); });
+  }
+
   Model model;
   Executor executor;
 };
@@ -19,8 +26,40 @@ Context::~Context() = default;
 
 NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options) {
   impl_->executor.cancellation().reset(options.timeout);
-  return translating_errors(
-      [&] { return impl_->executor.run(inputs, options.outputs, options.into); });
+  return translating_errors([&] {
+    return impl_->executor.run(inputs, {options.outputs, options.last_position}, options.into);
+  });
+}
+
+void Context::keep_state(const std::vector<StateLink>& links) {
+  const Engine& engine = *impl_->model.impl();
+  impl_->with_state([&](State& state) { state = State(engine.source(), engine.device(), links); });
+}
+
+void Context::keep_state() {
+  const std::vector<StateLink> links = impl_->model.usual_state();
+  if (links.empty()) fail("no output of the model is named as state usually is: name the pairs");
+  keep_state(links);
+}
+
+std::vector<StateLink> Context::state_links() const { return impl_->executor.state().links(); }
+
+NamedTensors Context::state() const {
+  return impl_->with_state([](const State& state) { return state.read(); });
+}
+
+void Context::set_state(const NamedTensors& tensors) {
+  impl_->with_state([&](State& state) { state.write(tensors); });
+}
+
+void Context::reset_state() { impl_->executor.state().reset(); }
+std::int64_t Context::state_length() const { return impl_->executor.state().length(); }
+void Context::truncate_state(std::int64_t length) { impl_->executor.state().truncate(length); }
+
+Context Context::fork() const {
+  Context other(impl_->model);
+  impl_->with_state([&](const State& state) { other.impl_->executor.state() = state.fork(); });
+  return other;
 }
 
 void Context::set_seed(std::uint64_t seed) { impl_->executor.set_seed(seed); }

@@ -3,6 +3,7 @@
 #include "loaders/onnx/reader.h"
 #include "loaders/onnx/source.h"
 #include "runtime/executor.h"
+#include "runtime/state_ports.h"
 
 namespace infer {
 namespace {
@@ -22,7 +23,7 @@ std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
 Call call_of(const Engine& engine, const InputShapes& shapes,
              const std::vector<std::string>& outputs) {
   Call call{engine.shared_source()};
-  engine.checker().fill(engine.checker().placeholders(shapes), outputs, call);
+  engine.checker().fill(engine.checker().placeholders(shapes), {outputs}, call);
   return call;
 }
 
@@ -40,6 +41,7 @@ Model Model::from_bytes(std::span<const std::byte> bytes, const ModelOptions& op
 const std::vector<Port>& Model::inputs() const { return impl_->source().inputs(); }
 const std::vector<Port>& Model::outputs() const { return impl_->source().outputs(); }
 const Metadata& Model::metadata() const { return impl_->source().metadata(); }
+std::vector<StateLink> Model::usual_state() const { return usual_links(impl_->source()); }
 std::string Model::device() const { return impl_->device().description(); }
 
 ModelStatistics Model::statistics() const {
@@ -50,7 +52,7 @@ ModelStatistics Model::statistics() const {
 
 void Model::prepare(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
   translating_errors(
-      [&] { Executor(*impl_).prepare(impl_->checker().placeholders(shapes), outputs); });
+      [&] { Executor(*impl_).prepare(impl_->checker().placeholders(shapes), {outputs}); });
 }
 
 bool Model::is_cached(const InputShapes& shapes, const std::vector<std::string>& outputs) const {

@@ -6,6 +6,7 @@
 #include "api/model_impl.h"
 #include "api/original_graph.h"
 #include "runtime/executor.h"
+#include "runtime/memory_use.h"
 
 namespace infer {
 namespace {
@@ -127,13 +128,15 @@ PlanReport run_and_report(const Model& model, const NamedTensors& inputs,
     }
     const Binding& last = *executor.bindings().back();
     const Plan& plan = last.plan();
+    const MemoryUse use = memory_use(executor.bindings());
     return PlanReport{report_last_call(executor, std::move(timings)),
                       model.metadata().name,
                       model.device(),
                       report_original(*model.impl(), inputs, last.values()),
                       plan.symbols->describe_guards(),
                       plan.log.patches,
-                      {plan.log.declined.begin(), plan.log.declined.end()}};
+                      {plan.log.declined.begin(), plan.log.declined.end()},
+                      {use.arena, use.peak, use.peak_in_file_order}};
   });
 }
 

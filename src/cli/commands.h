@@ -39,6 +39,8 @@ struct BenchResult {
   std::int64_t baseline_rss_bytes = 0;
   std::int64_t peak_rss_bytes = 0;
   std::vector<Timing> data_sets;
+  /// For a loop with state: such as "tokens" or "chunks", and how many of them a second.
+  std::vector<std::pair<std::string, double>> rates;
 };
 
 struct InspectResult {

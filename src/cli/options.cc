@@ -120,7 +120,32 @@ void add_bench_options(CLI::App& bench, Options& options) {
       ->type_name("SECONDS")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber.description(""));
-  bench.add_flag("--profile", options.profile, "Also show time, GFLOP/s and GB/s for each step");
+  CLI::Option* profile = bench.add_flag("--profile", options.profile,
+                                        "Also show time, GFLOP/s and GB/s for each step");
+  bench.add_flag("--state", options.keeps_usual_state, "Time a stream, keeping the usual state")
+      ->excludes(profile);
+  const auto set_ties = [&](const Words& words) {
+    for (const std::string& word : words) {
+      const auto [output, input] = split_assignment(word);
+      options.ties.push_back({output, input});
+    }
+  };
+  repeatable(bench.add_option_function<Words>("--tie", set_ties, "Keep this output as state"),
+             "OUTPUT=INPUT")
+      ->excludes(profile);
+  const auto add_count = [&](const std::string& name, std::int64_t& count,
+                             const std::string& help) {
+    constexpr std::int64_t kMostTokens = 1 << 24;
+    return bench.add_option(name, count, help)
+        ->type_name("TOKENS")
+        ->check(CLI::Range(std::int64_t{1}, kMostTokens).description(""));
+  };
+  CLI::Option* generate =
+      add_count("--generate", options.generate, "Time a decoder that generates this many");
+  generate->excludes(profile);
+  add_count("--depth", options.depth, "The length of its prompt")
+      ->capture_default_str()
+      ->needs(generate);
   add_save_option(bench, options);
 }
 

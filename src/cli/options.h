@@ -44,6 +44,10 @@ struct Options {
 
   double duration = 3;
   bool profile = false;
+  bool keeps_usual_state = false;
+  std::vector<StateLink> ties;
+  std::int64_t generate = 0;
+  std::int64_t depth = 64;
 
   bool optimized = false;
   bool why = false;

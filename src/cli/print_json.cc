@@ -148,12 +148,14 @@ void print_json(const RunResult& result) {
 }
 
 void print_json(const BenchResult& result) {
-  print({{"device", result.device},
-         {"load_ms", result.load_ms},
-         {"first_run_ms", result.first_run_ms},
-         {"baseline_rss_bytes", result.baseline_rss_bytes},
-         {"peak_rss_bytes", result.peak_rss_bytes},
-         {"data_sets", array_of(result.data_sets, describe_timing)}});
+  Json json = {{"device", result.device},
+               {"load_ms", result.load_ms},
+               {"first_run_ms", result.first_run_ms},
+               {"baseline_rss_bytes", result.baseline_rss_bytes},
+               {"peak_rss_bytes", result.peak_rss_bytes},
+               {"data_sets", array_of(result.data_sets, describe_timing)}};
+  for (const auto& [things, rate] : result.rates) json[things + "_per_second"] = rate;
+  print(json);
 }
 
 void print_json(const CheckResult& result) { print({{"problems", result.problems}}); }
@@ -190,6 +192,10 @@ void print_json(const InspectResult& result) {
                  {"planned_for", describe_inputs(result.inputs)},
                  {"steps", array_of(plan->steps, describe_step)},
                  {"original", describe_totals(plan->original)},
+                 {"arena",
+                  {{"bytes", plan->arena.bytes},
+                   {"peak_live_bytes", plan->arena.peak_live_bytes},
+                   {"peak_in_file_order", plan->arena.peak_in_file_order}}},
                  {"guards", plan->guards}});
     json.update(describe_totals(*plan));
     if (result.why) json.update({{"patches", plan->patches}, {"declined", plan->declined}});

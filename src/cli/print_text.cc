@@ -211,6 +211,9 @@ void print_plan(const PlanReport& plan) {
   }
   table.print();
   print_before_and_after(plan.original, plan);
+  line("\narena: {}, for at most {} live at once; in the file's order, {}",
+       with_unit(plan.arena.bytes, "B"), with_unit(plan.arena.peak_live_bytes, "B"),
+       with_unit(plan.arena.peak_in_file_order, "B"));
   if (!plan.guards.empty()) print_list("the plan serves other inputs while", plan.guards);
 }
 
@@ -230,6 +233,10 @@ void print_text(const BenchResult& result) {
   start.add({"first run", figure(result.first_run_ms) + " ms"});
   start.add({"peak memory", with_unit(result.peak_rss_bytes, "B") + ", of which " +
                                 with_unit(result.baseline_rss_bytes, "B") + " before loading"});
+  for (auto [things, rate] : result.rates) {
+    std::ranges::replace(things, '_', ' ');
+    start.add({things, figure(rate) + " a second"});
+  }
   start.print(0);
 
   line("");

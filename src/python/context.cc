@@ -16,14 +16,15 @@ using nb::literals::operator""_a;
 class PythonContext {
  public:
   PythonContext(const Model& model, std::optional<std::uint64_t> seed)
-      : context_(model), to_inputs_(model) {
+      : model_(model), context_(model), to_inputs_(model) {
     if (seed) context_.set_seed(*seed);
   }
 
   nb::dict run(const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
-               const std::optional<nb::dict>& into, std::optional<double> timeout) {
+               const std::optional<nb::dict>& into, std::optional<double> timeout,
+               std::vector<std::string> last_position) {
     const NamedTensors tensors = to_inputs_(inputs);
-    RunOptions options;
+    RunOptions options{.last_position = std::move(last_position)};
     if (outputs) options.outputs = *std::move(outputs);
     if (into) {
       options.into = convert_all(*into, "the array for", [](const std::string&, nb::handle object) {
@@ -40,48 +41,85 @@ class PythonContext {
     return results;
   }
 
-  void set_seed(std::uint64_t seed) {
-    require_idle();
-    context_.set_seed(seed);
+  void keep_state(const std::optional<std::vector<StateLink>>& links) {
+    links ? idle().keep_state(*links) : idle().keep_state();
   }
-  void release_memory() {
-    require_idle();
-    context_.release_memory();
+  nb::dict state() {
+    nb::dict arrays;
+    for (const auto& [name, tensor] : idle().state()) arrays[text_from(name)] = to_python(tensor);
+    return arrays;
   }
+  void set_state(const nb::dict& arrays) {
+    const NamedTensors tensors = to_inputs_(arrays);
+    idle().set_state(tensors);
+  }
+  PythonContext fork() {
+    PythonContext other(model_, std::nullopt);
+    other.context_ = idle().fork();
+    return other;
+  }
+
   void cancel() { context_.cancel(); }
 
- private:
-  void require_idle() const {
+  Context& idle() {
     if (is_running_) throw Error("this context is already running: give each thread its own");
+    return context_;
   }
 
+ private:
   NamedTensors run_without_gil(const NamedTensors& inputs, const RunOptions& options) {
-    require_idle();
+    Context& context = idle();
     is_running_ = true;
     const auto finish = [](bool* is_running) { *is_running = false; };
     const std::unique_ptr<bool, decltype(finish)> until_done(&is_running_);
     const nb::gil_scoped_release unlock;
-    return context_.run(inputs, options);
+    return context.run(inputs, options);
   }
 
-  Context context_;  // It keeps the model, and so the ports, alive.
+  Model model_;
+  Context context_;
   InputConverter to_inputs_;
   bool is_running_ = false;  // The GIL guards it.
 };
 
+/// A method of `Context`, which may not be called during a run.
+template <class Result, class... Arguments>
+auto when_idle(Result (Context::*method)(Arguments...)) {
+  return [method](PythonContext& self, Arguments... values) {
+    return (self.idle().*method)(values...);
+  };
+}
+
 }  // namespace
 
 void bind_context(nb::module_& module) {
+  nb::class_<StateLink>(module, "StateLink", "An output that is an input on the next run.")
+      .def(nb::init<std::string, std::string, std::optional<int>>(), "output"_a, "input"_a,
+           "axis"_a = nb::none())
+      .def_ro("output", &StateLink::output)
+      .def_ro("input", &StateLink::input)
+      .def_ro("axis", &StateLink::axis);
+
   nb::class_<PythonContext>(module, "Context",
                             "The working memory for running a model, on one thread at a time.")
       .def(nb::init<const Model&, std::optional<std::uint64_t>>(), "model"_a, nb::kw_only(),
            "seed"_a = nb::none())
       .def("run", &PythonContext::run, "inputs"_a, "outputs"_a = nb::none(), nb::kw_only(),
-           "into"_a = nb::none(), "timeout"_a = nb::none(),
+           "into"_a = nb::none(), "timeout"_a = nb::none(), "last_position"_a = nb::tuple(),
            "Runs the model, and returns its outputs by name.")
-      .def("set_seed", &PythonContext::set_seed, "seed"_a,
+      .def("keep_state", &PythonContext::keep_state, "links"_a = nb::none(),
+           "Ties outputs to inputs: these links, or else those with the usual names.")
+      .def("state_links", [](PythonContext& self) { return self.idle().state_links(); })
+      .def("state", &PythonContext::state, "Copies of the state, by the names of its inputs.")
+      .def("set_state", &PythonContext::set_state, "arrays"_a)
+      .def("reset_state", when_idle(&Context::reset_state))
+      .def("state_length", [](PythonContext& self) { return self.idle().state_length(); })
+      .def("truncate_state", when_idle(&Context::truncate_state), "length"_a,
+           "Cuts the state that grows back to this length.")
+      .def("fork", &PythonContext::fork, "A new context with a copy of the state.")
+      .def("set_seed", when_idle(&Context::set_seed), "seed"_a,
            "Makes the random operators of later runs repeatable.")
-      .def("release_memory", &PythonContext::release_memory, "Frees the working memory.")
+      .def("release_memory", when_idle(&Context::release_memory), "Frees the working memory.")
       .def("cancel", &PythonContext::cancel,
            "Makes the run in progress raise CancelledError. Any thread may call it.");
 }

@@ -59,6 +59,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)
       .def_prop_ro("metadata", &Model::metadata)
       .def_prop_ro("device", &Model::device)
+      .def("usual_state", &Model::usual_state)
       .def("statistics", &Model::statistics, Unlocked())
       .def("prepare", &Model::prepare, "shapes"_a, "outputs"_a = nb::tuple(), Unlocked(),
            "Does now the work that the first run on these shapes would do.")

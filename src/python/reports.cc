@@ -68,10 +68,16 @@ void bind_plan_report(nb::module_& module) {
       .def_ro("peak_activation_bytes", &GraphReport::peak_activation_bytes)
       .def("to_dot", [](const GraphReport& graph) { return text_from(to_dot(graph)); });
 
+  nb::class_<ArenaReport>(module, "ArenaReport")
+      .def_ro("bytes", &ArenaReport::bytes)
+      .def_ro("peak_live_bytes", &ArenaReport::peak_live_bytes)
+      .def_ro("peak_in_file_order", &ArenaReport::peak_in_file_order);
+
   nb::class_<PlanReport, GraphReport>(module, "PlanReport", "A model's plan for some inputs.")
       .def_prop_ro("model", text(&PlanReport::model))
       .def_ro("device", &PlanReport::device)
       .def_ro("original", &PlanReport::original)
+      .def_ro("arena", &PlanReport::arena)
       .def_prop_ro("guards", texts(&PlanReport::guards))
       .def_prop_ro("patches", texts(&PlanReport::patches))
       .def_prop_ro("declined", texts(&PlanReport::declined))

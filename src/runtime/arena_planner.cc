@@ -116,16 +116,15 @@ Blocks place_lowest(Blocks blocks, const Rivals& rivals, std::span<const int> or
 
 }  // namespace
 
-std::vector<int64_t> live_bytes(std::span<const Block> blocks) {
-  std::vector<int64_t> live;
+int64_t peak_live_bytes(std::span<const Block> blocks) {
+  std::vector<int64_t> live(1);
   for (const Block& block : blocks) {
     live.resize(std::max<size_t>(live.size(), block.last + 2));
     live[block.first] = checked_add(live[block.first], block.bytes);
     live[block.last + 1] = checked_add(live[block.last + 1], -block.bytes);
   }
   std::partial_sum(live.begin(), live.end(), live.begin(), checked_add);
-  if (!live.empty()) live.pop_back();
-  return live;
+  return std::ranges::max(live);
 }
 
 int64_t arena_size(std::span<const Block> blocks) {
@@ -136,8 +135,7 @@ std::vector<Block> place_blocks(std::vector<Block> blocks) {
   constexpr int64_t kWasteOneIn = 50;
   constexpr size_t kMostAttempts = 32;
   constexpr size_t kWorkForBlock = 256;  // In pairs of rivals, over all attempts.
-  if (blocks.empty()) return blocks;
-  const int64_t peak = std::ranges::max(live_bytes(blocks));
+  const int64_t peak = peak_live_bytes(blocks);
   Blocks best = place_in_turn(blocks);
   const auto is_tight = [&] { return arena_size(best) - peak <= peak / kWasteOneIn; };
   const size_t work = kWorkForBlock * blocks.size();

@@ -22,8 +22,7 @@ struct Block {
   std::int64_t offset = kUnplaced;
 };
 
-/// The bytes that are live during each step, up to the last that has a block.
-std::vector<std::int64_t> live_bytes(std::span<const Block> blocks);
+std::int64_t peak_live_bytes(std::span<const Block> blocks);
 
 /// An offset for each block, in an arena that is little larger than the most bytes that are live at
 /// once. The blocks are in the order of their first steps. Those that have an offset keep it, and

@@ -72,7 +72,22 @@ int64_t signature_of(const Tensor& input) {
   return input.rank() << CHAR_BIT | static_cast<int>(input.dtype());
 }
 
-void check(const Port& port, const Tensor& tensor) {
+}  // namespace
+
+void Call::want(const Wanted& result) {
+  wanted.push_back(result);
+  signature.insert(signature.end(),
+                   {result.output, result.is_last_position, result.state_input.value_or(-1),
+                    result.state_axis.value_or(-1)});
+}
+
+int port_number(std::string_view kind, std::string_view name, const std::vector<Port>& ports) {
+  const auto port = std::ranges::find(ports, name, &Port::name);
+  if (port == ports.end()) no_such_port(kind, name, ports);
+  return static_cast<int>(port - ports.begin());
+}
+
+void check_input(const Port& port, const Tensor& tensor) {
   if (const auto found = wrong_type(port, tensor)) {
     fail("input ", quote(port.name), " is ", *found, ", but the model needs ", declared_type(port));
   }
@@ -83,19 +98,16 @@ void check(const Port& port, const Tensor& tensor) {
   }
 }
 
-}  // namespace
-
 void fill_unchecked(std::span<const Tensor> inputs, Call& call) {
   call.inputs.assign(inputs.begin(), inputs.end());
+  call.wanted.clear();
   call.signature.clear();
   call.sizes.clear();
   for (const Tensor& input : inputs) {
     call.signature.push_back(signature_of(input));
     call.sizes.insert(call.sizes.end(), input.shape().begin(), input.shape().end());
   }
-  for (size_t number = 0; number < call.source->outputs().size(); ++number) {
-    call.signature.push_back(static_cast<int64_t>(number));
-  }
+  for (int number = 0; number < std::ssize(call.source->outputs()); ++number) call.want({number});
 }
 
 bool is_open_axis(const Port& port, int axis) {
@@ -123,8 +135,8 @@ NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shape
   return NamedTensors(std::move(inputs));
 }
 
-void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> outputs,
-                       Call& call) const {
+void CallChecker::fill(const NamedTensors& inputs, const Selection& selection, Call& call,
+                       const std::vector<bool>& is_state) const {
   const std::vector<Port>& ports = source_.inputs();
   call.inputs.resize(ports.size());
   call.signature.assign(ports.size(), -1);
@@ -133,7 +145,7 @@ void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> 
     const auto number = input_numbers_.find(name);
     if (number == input_numbers_.end()) no_such_port("input", name, ports);
     if (call.has_input(number->second)) fail("input ", quote(name), " is given twice");
-    check(ports[number->second], tensor);
+    check_input(ports[number->second], tensor);
     // Items can reach an output as they are, and an output may not depend on the caller's memory.
     call.inputs[number->second] =
         is_container(tensor.dtype()) ? tensor.clone() : tensor.contiguous();
@@ -154,13 +166,30 @@ void CallChecker::fill(const NamedTensors& inputs, std::span<const std::string> 
       if (is_open_axis(port, axis)) call.sizes.push_back(call.inputs[index].shape()[axis]);
     }
   }
-  for (const std::string& name : outputs) {
+  select(selection, is_state, call);
+}
+
+void CallChecker::select(const Selection& selection, const std::vector<bool>& is_state,
+                         Call& call) const {
+  const std::vector<Port>& ports = source_.outputs();
+  const auto want = [&](int number) {
+    call.want({number, std::ranges::count(selection.last_position, ports[number].name) > 0});
+  };
+  call.wanted.clear();
+  for (const std::string& name : selection.outputs) {
     const auto number = output_numbers_.find(name);
-    if (number == output_numbers_.end()) no_such_port("output", name, source_.outputs());
-    call.signature.push_back(number->second);
+    if (number == output_numbers_.end()) no_such_port("output", name, ports);
+    want(number->second);
   }
-  for (int64_t number = 0; outputs.empty() && number < std::ssize(source_.outputs()); ++number) {
-    call.signature.push_back(number);
+  for (int number = 0; selection.outputs.empty() && number < std::ssize(ports); ++number) {
+    if (is_state.empty() || !is_state[number]) want(number);
+  }
+  for (const std::string& name : selection.last_position) {
+    const auto is_it = [&](const Wanted& wanted) { return ports[wanted.output].name == name; };
+    if (std::ranges::none_of(call.wanted, is_it)) {
+      fail("the last position of ", quote(name),
+           " is asked for, which is not one of this run's outputs");
+    }
   }
 }
 

@@ -7,20 +7,47 @@
 
 namespace infer {
 
+/// One result of a call.
+struct Wanted {
+  int output;
+  bool is_last_position = false;  ///< Whether only the end of its last axis but one is needed.
+  /// If it becomes the next state: the input that it is tied to, and the axis along which it grows.
+  std::optional<int> state_input = {};
+  std::optional<int> state_axis = {};
+};
+
+/// Added to a state's capacity to make its symbol, which must exceed 1.
+constexpr int64_t kCapacityBias = 2;
+
 /// One call's inputs, checked against what the model declares and put in its order.
 struct Call {
+  bool has_input(size_t index) const { return signature[index] >= 0; }
+  /// The caller's results must come before those of the state.
+  void want(const Wanted& result);
+
   std::shared_ptr<const Source> source;  ///< The model, or the body of a loop.
   /// Contiguous. One whose data is null stands for its type and shape alone.
   std::vector<Tensor> inputs;
+  std::vector<Wanted> wanted;
   /// What a plan must match exactly: the rank and type of each input, -1 where it is left to its
-  /// default, and then the numbers of the outputs that are wanted.
+  /// default, and then what is wanted.
   Shape signature;
-  /// The sizes of the axes that the model leaves open, which are the values of the first symbols.
+  /// The values of the first symbols: the sizes of the axes that the model leaves open, and then
+  /// the capacity of each state.
   Shape sizes;
-
-  bool has_input(size_t index) const { return signature[index] >= 0; }
-  std::span<const int64_t> wanted() const { return std::span(signature).subspan(inputs.size()); }
 };
+
+/// Which outputs a caller asks for, by name.
+struct Selection {
+  std::span<const std::string> outputs = {};  ///< If empty, all that are not state.
+  std::span<const std::string> last_position = {};
+};
+
+/// The number of the port with this name. `kind` is "input" or "output", for the error.
+int port_number(std::string_view kind, std::string_view name, const std::vector<Port>& ports);
+
+/// Throws unless the tensor has the type and the shape that the port declares.
+void check_input(const Port& port, const Tensor& tensor);
 
 /// Makes `call` a call of all the outputs of its source, whose inputs may be of any type and shape.
 void fill_unchecked(std::span<const Tensor> inputs, Call& call);
@@ -33,12 +60,15 @@ class CallChecker {
  public:
   explicit CallChecker(const Source& source);
 
-  /// Reuses the memory of `call`. No `outputs` means all of them.
-  void fill(const NamedTensors& inputs, std::span<const std::string> outputs, Call& call) const;
+  /// Reuses the memory of `call`. `is_state`, if not empty, has a flag for each output.
+  void fill(const NamedTensors& inputs, const Selection& selection, Call& call,
+            const std::vector<bool>& is_state = {}) const;
   /// Inputs with no data. Those whose shapes the model fixes need not be named.
   NamedTensors placeholders(const std::map<std::string, Shape>& shapes) const;
 
  private:
+  void select(const Selection& selection, const std::vector<bool>& is_state, Call& call) const;
+
   using Numbers = std::unordered_map<std::string_view, int>;
 
   const Source& source_;

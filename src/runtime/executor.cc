@@ -30,7 +30,7 @@ std::uint64_t unrepeatable_seed() {
 
 }  // namespace
 
-Executor::Executor(Engine& engine) : engine_(engine) {
+Executor::Executor(Engine& engine) : engine_(engine), state_(engine.source(), engine.device()) {
   call_.source = engine.shared_source();
   set_seed(unrepeatable_seed());
 }
@@ -45,13 +45,16 @@ void Executor::LetGo::operator()(Executor* self) const {
   self->outputs_.clear();
 }
 
-NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::string> outputs,
+NamedTensors Executor::run(const NamedTensors& inputs, const Selection& selection,
                            const NamedTensors& into) {
   const Job job(engine_.heap(), &cancellation_, this);
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
-  engine_.checker().fill(inputs, outputs, call_);
+  const NamedTensors with_state = state_.empty() ? NamedTensors() : state_.joined_with(inputs);
+  engine_.checker().fill(state_.empty() ? inputs : with_state, selection, call_,
+                         state_.tied_outputs());
   check_destinations(into);
+  state_.add_to(call_);
   ++entropy.moment;
   execute(into);
   engine_.count_call(!has_missed_);
@@ -60,14 +63,15 @@ NamedTensors Executor::run(const NamedTensors& inputs, std::span<const std::stri
   for (auto& [tensor, slot] : outputs_) {
     named.emplace_back(output_name(named.size()), std::move(tensor));
   }
+  state_.commit();
   return NamedTensors(std::move(named));
 }
 
-void Executor::prepare(const NamedTensors& inputs, std::span<const std::string> outputs) {
+void Executor::prepare(const NamedTensors& inputs, const Selection& selection) {
   const Job job(engine_.heap());
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
-  engine_.checker().fill(inputs, outputs, call_);
+  engine_.checker().fill(inputs, selection, call_);
   choose_plan();
   sizes_ = call_.sizes;
   buffers_.assign(plan_->slots.size(), nullptr);
@@ -132,14 +136,14 @@ void Executor::use_plan(std::shared_ptr<const Plan> plan) {
 
 void Executor::check_destinations(const NamedTensors& into) const {
   for (const auto& [name, tensor] : into) {
-    const auto is_it = [&](int64_t number) {
-      return engine_.source().outputs()[number].name == name;
+    const auto is_it = [&](const Wanted& wanted) {
+      return engine_.source().outputs()[wanted.output].name == name;
     };
-    if (std::ranges::count_if(call_.wanted(), is_it) != 1) {
+    if (std::ranges::count_if(call_.wanted, is_it) != 1) {
       fail("a tensor is given for ", quote(name), ", which is not one of this run's outputs");
     }
     const auto overlaps = [&](const Tensor& other) {
-      return &other != &tensor && overlap(other, tensor);
+      return &other != &tensor && other.data() && overlap(other, tensor);
     };
     if (std::ranges::any_of(call_.inputs, overlaps) ||
         std::ranges::any_of(into, overlaps, &NamedTensors::Entry::second)) {
@@ -156,9 +160,10 @@ bool Executor::is_bound(size_t stage, const Shape& sizes) const {
 bool Executor::try_plan(const NamedTensors& into) {
   const Device& device = engine_.device();
   const Plan& plan = *plan_;
-  sizes_ = call_.sizes;
-  outputs_.resize(plan.output_shapes.size());
+  outputs_.resize(call_.wanted.size() - plan.states.size());
   buffers_.assign(plan.slots.size(), nullptr);
+  state_.lend(plan, call_, buffers_);
+  sizes_ = call_.sizes;
   for (const int slot : plan.input_slots) {
     buffers_[slot] = device.upload(call_.inputs[plan.slots[slot].index]);
   }
@@ -205,8 +210,10 @@ const Binding& Executor::enter_stage(size_t number) {
   }
   for (const auto& [slot, buffer] : stage.hoisted->buffers) buffers_[slot] = buffer;
   if (is_first_use) {
-    // Many shapes never come again, and their results would push out those of the others.
-    cache.keep({stage.binding});
+    // Many shapes never come again, and their results would push out those of the others. The
+    // sizes of a growing state are such that not even the binding is worth keeping.
+    const auto grows = [](const StateUse& state) { return state.grown_length.has_value(); };
+    if (std::ranges::none_of(plan_->states, grows)) cache.keep({stage.binding});
   } else if (const size_t removals = cache.removals(); stage.kept_at != removals) {
     cache.keep(stage);
     stage.kept_at = removals;
@@ -234,6 +241,10 @@ void Executor::make_fresh_tensors(const Binding& binding, const NamedTensors& in
     const Slot& slot = plan.slots[number];
     const bool is_output = slot.index >= 0;
     Shape shape = binding.sizes()(is_output ? plan.output_shapes[slot.index] : slot.shape);
+    if (slot.index >= std::ssize(outputs_)) {
+      buffers_[number] = state_.replace(slot.index - outputs_.size(), slot.dtype, std::move(shape));
+      continue;
+    }
     const Tensor* const given = is_output ? into.find(output_name(slot.index)) : nullptr;
     if (given &&
         (given->dtype() != slot.dtype || given->shape() != shape || !given->is_contiguous())) {
@@ -267,7 +278,7 @@ void Executor::run_steps(const Binding& binding) {
 }
 
 const std::string& Executor::output_name(size_t index) const {
-  return call_.source->outputs()[call_.wanted()[index]].name;
+  return call_.source->outputs()[call_.wanted[index].output].name;
 }
 
 void Executor::download_outputs() {

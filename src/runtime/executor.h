@@ -3,6 +3,7 @@
 #include "core/job.h"
 #include "core/run.h"
 #include "runtime/engine.h"
+#include "runtime/state.h"
 
 namespace infer {
 
@@ -14,15 +15,16 @@ class Executor final : Run {
 
   explicit Executor(Engine& engine);
 
-  /// No `outputs` means all of them. An output named in `into` is written there.
-  NamedTensors run(const NamedTensors& inputs, std::span<const std::string> outputs,
+  /// An output named in `into` is written there.
+  NamedTensors run(const NamedTensors& inputs, const Selection& selection,
                    const NamedTensors& into);
 
   /// Does ahead of time what a call with these inputs, which need no data, would find in the cache.
-  void prepare(const NamedTensors& inputs, std::span<const std::string> outputs);
+  void prepare(const NamedTensors& inputs, const Selection& selection);
   /// Lets go of the arena, and of all else that is kept from call to call.
   void release_memory();
 
+  State& state() { return state_; }
   void set_seed(std::uint64_t seed);
   Cancellation& cancellation() { return cancellation_; }
   void observe(Observer observer) { observer_ = std::move(observer); }
@@ -63,6 +65,7 @@ class Executor final : Run {
   Engine& engine_;
   Cancellation cancellation_;
   Observer observer_;
+  State state_;
   Buffer arena_;
   size_t arena_bytes_ = 0;
 

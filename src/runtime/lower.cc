@@ -16,6 +16,7 @@ namespace infer {
 namespace {
 
 using Kind = Slot::Kind;
+using Update = StateWiring::Update;
 
 /// A constant's plain elements on a device.
 struct Uploaded final : WeightForm {
@@ -50,8 +51,10 @@ Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoiste
 
 class Lowering {
  public:
-  Lowering(std::span<const Node* const> order, const Device& device, Plan& plan)
+  Lowering(std::span<const Node* const> order, std::span<const StateWiring> states,
+           const Device& device, Plan& plan)
       : device_(device), plan_(plan) {
+    for (const StateWiring& state : states) add_state(state);
     find_places(order, places_);
     plan.stages.emplace_back();
   }
@@ -59,6 +62,7 @@ class Lowering {
   void add(const Node& node) {
     if (node.op.as<Const>()) return;
     if (const auto* input = node.op.as<Input>()) {
+      if (operands_.contains(node.output())) return;  // It is a state.
       plan_.input_slots.push_back(add_slot(Kind::Input, node.outputs[0], input->index));
       operands_[node.output()] = whole(plan_.input_slots.back());
     } else if (const auto* output = node.op.as<Output>()) {
@@ -92,6 +96,18 @@ class Lowering {
 
   Operand whole(int slot) const { return {slot, Layout::row_major(plan_.slots[slot].shape)}; }
 
+  void add_state(const StateWiring& state) {
+    const Value input = state.input;
+    const int slot = homes_[input] = add_slot(Kind::Input, {state.fact.dtype, state.room});
+    operands_[input] = {slot, state.layout_of(state.fact)};
+    states_.emplace(state.output, &state);
+    StateUse& use = plan_.states.emplace_back(slot);
+    if (state.update != Update::Append) return;
+    use.grown_length = state.next.size(*state.axis);
+    if (state.next.node().varies)
+      places_.try_emplace(state.next, input, state.layout_of(state.next.fact()));
+  }
+
   /// A new slot that lies in this place.
   Operand add_part(const Place& place) {
     const auto [home, is_new] = homes_.try_emplace(place.whole);
@@ -99,7 +115,7 @@ class Lowering {
       home->second = add_slot(Kind::Arena, place.whole.fact());
       slot_stages_[home->second] = plan_.stages.size() - 1;
     }
-    const int slot = add_slot(Kind::Part, {place.whole.dtype(), place.layout.shape});
+    const int slot = add_slot(Kind::Part, {plan_.slots[home->second].dtype, place.layout.shape});
     plan_.slots[slot].within = Operand{home->second, place.layout};
     return {slot, place.layout};
   }
@@ -259,6 +275,10 @@ class Lowering {
   /// A step writes straight into an output, if the output is the whole of what it writes.
   void add_output(Value value, int index) {
     plan_.output_shapes.push_back(value.shape());
+    const StateWiring* const state = states_.contains(index) ? states_.at(index) : nullptr;
+    if (state && state->update == Update::Append)
+      put(value, {state->input, state->layout_of(value.fact())});
+    if (state && state->update != Update::Replace) return;
     if (!value.constant()) {
       const Layout& layout = operands_.at(value).layout;
       const int number = plan_.home(operands_.at(value).slot);
@@ -278,6 +298,7 @@ class Lowering {
   Plan& plan_;
   std::unordered_map<Value, Operand, ValueHash> operands_;
   std::unordered_map<Value, Operand, ValueHash> copies_;
+  std::unordered_map<int, const StateWiring*> states_;  // By the numbers of their outputs.
   Places places_;
   std::unordered_map<Value, int, ValueHash> homes_;      // The slot of each `Place::whole`.
   std::unordered_map<Value, Operand, ValueHash> moved_;  // What `put` has copied.
@@ -286,9 +307,10 @@ class Lowering {
 
 }  // namespace
 
-void lower(std::span<const Node* const> roots, const Device& device, Plan& plan) {
+void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
+           const Device& device, Plan& plan) {
   const std::vector<const Node*> order = evaluation_order(roots);
-  Lowering lowering(order, device, plan);
+  Lowering lowering(order, states, device, plan);
   for (const Node* node : order) {
     poll_cancellation();
     at_place([&] { return cat(node->op.name(), " ", quote(node->name)); },

@@ -1,6 +1,5 @@
 #include "runtime/memory_use.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "runtime/step_order.h"
@@ -17,19 +16,14 @@ MemoryUse memory_use(std::span<const std::shared_ptr<const Binding>> stages) {
       launches.emplace(bound.step, bound.launch.get());
     }
   }
-  if (as_run.empty()) return {};
-  const auto live_in = [&](const std::vector<OrderedStep>& order) {
+  const auto peak_in = [&](const std::vector<OrderedStep>& order) {
     BlockList list(last.plan(), last.sizes(), static_cast<int>(order.size()));
     for (const auto& [step, flushes] : order) list.add(*step, *launches.at(step), flushes);
-    std::vector<int64_t> live = live_bytes(list.blocks());
-    live.resize(order.size());
-    return live;
+    return peak_live_bytes(list.blocks());
   };
 
-  MemoryUse use{.live = live_in(as_run), .arena = static_cast<int64_t>(last.arena_bytes())};
-  use.peak = std::ranges::max(use.live);
-  use.peak_in_file_order = std::ranges::max(live_in(steps_in_file_order(last.plan())));
-  return use;
+  return {peak_in(as_run), peak_in(steps_in_file_order(last.plan())),
+          static_cast<int64_t>(last.arena_bytes())};
 }
 
 }  // namespace infer

@@ -6,8 +6,7 @@ namespace infer {
 
 /// What a call needs of its arena, in bytes. Kernels' scratch memory counts, and outputs do not.
 struct MemoryUse {
-  std::vector<int64_t> live;  ///< During each step of each stage.
-  int64_t peak = 0;
+  int64_t peak = 0;                ///< The most that is live at once.
   int64_t peak_in_file_order = 0;  ///< If the same steps ran in the order of the file's nodes.
   int64_t arena = 0;
 };

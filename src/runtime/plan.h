@@ -22,7 +22,7 @@ struct Slot {
   enum class Kind : std::uint8_t {
     Constant,  ///< On the device for as long as the plan lives.
     Hoisted,   ///< Depends on sizes alone, so one result serves all calls with the same sizes.
-    Input,     ///< The caller's.
+    Input,     ///< The caller's, or a state.
     Fresh,     ///< A new tensor on each call: an output, or elements that are not plain bytes.
     Arena,     ///< Part of the context's arena, from the step that writes it until it is flushed.
     Part,      ///< Lies within another slot, its home, and so is never flushed itself.
@@ -59,6 +59,12 @@ struct Stage {
   std::optional<Operand> measured;
 };
 
+/// How a plan uses one state. If the state is replaced, the new one is a fresh output.
+struct StateUse {
+  int slot;
+  std::optional<Dim> grown_length;  ///< If steps append to it in place.
+};
+
 /// A graph as a device runs it, for all the sizes that its guards admit. It is immutable.
 struct Plan {
   /// The slot that owns the memory of this one.
@@ -70,7 +76,8 @@ struct Plan {
   std::vector<Slot> slots;
   std::vector<Stage> stages;
   std::vector<int> input_slots;
-  std::vector<Dims> output_shapes;
+  std::vector<Dims> output_shapes;  ///< The caller's, and then the states'.
+  std::vector<StateUse> states;
   /// Keeps the store from forgetting the weights whose forms the kernels hold.
   std::vector<std::shared_ptr<Weight>> weights;
   RewriteLog log;

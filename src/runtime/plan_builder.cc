@@ -1,10 +1,28 @@
 #include "runtime/plan_builder.h"
 
 #include "core/graph_ops.h"
+#include "ops/views.h"
 #include "runtime/lower.h"
 
 namespace infer {
 namespace {
+
+Value last_position(Value x, const Port& port) {
+  if (x.rank() < 2) fail("output ", quote(port.name), " of shape ", x.shape(), " has no positions");
+  const Dim count = x.size(-2);
+  return count == 0 ? x : slice(x, x.rank() - 2, count - 1, 1);
+}
+
+void add_outputs(Graph& graph, const Call& call, Inputs inputs) {
+  std::vector<int> numbers;
+  for (const Wanted& wanted : call.wanted) numbers.push_back(wanted.output);
+  const Values outputs = call.source->build(graph, inputs, numbers);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const Port& port = call.source->outputs()[numbers[index]];
+    graph.add_output(call.wanted[index].is_last_position ? last_position(outputs[index], port)
+                                                         : outputs[index]);
+  }
+}
 
 /// The error with the shapes that led to it, since the node that it names may be far from them.
 Error with_input_shapes(const Error& error, const Source& source, const Call& call) {
@@ -69,11 +87,10 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
   plan->symbols = std::make_unique<Symbols>();
   Graph graph(*plan->symbols, weights);
   graph.occasion = {call.inputs, sizes};
+  const Values inputs = add_inputs(graph, call);
+  std::vector<StateWiring> states = add_states(call, inputs);
   try {
-    const std::vector<int> wanted(call.wanted().begin(), call.wanted().end());
-    for (const Value& output : source.build(graph, add_inputs(graph, call), wanted)) {
-      graph.add_output(output);
-    }
+    add_outputs(graph, call, inputs);
   } catch (const Error& error) {
     if (!graph.first_guess || error.kind() == Error::Kind::Cancelled) {
       throw with_input_shapes(error, source, call);
@@ -81,7 +98,8 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
     plan->is_probe = true;
   }
   plan->log = rewrite(graph);
-  lower(plan->is_probe ? probe_roots(graph) : graph.roots(), device, *plan);
+  if (!plan->is_probe) find_updates(graph, call, states);
+  lower(plan->is_probe ? probe_roots(graph) : graph.roots(), states, device, *plan);
   plan->memory_bytes = structure_bytes(*plan);
   return plan;
 }

@@ -11,6 +11,7 @@
 #include "runtime/arena_planner.h"
 #include "runtime/engine.h"
 #include "support/graphs.h"
+#include "support/onnx_text.h"
 
 namespace infer::test {
 namespace {
@@ -28,7 +29,7 @@ double expect_placed_apart(const std::vector<Block>& blocks) {
       EXPECT_TRUE(placed[a].end() <= placed[b].offset || placed[b].end() <= placed[a].offset);
     }
   }
-  return double(arena_size(placed)) / double(std::ranges::max(live_bytes(blocks)));
+  return double(arena_size(placed)) / double(peak_live_bytes(blocks));
 }
 
 TEST(ArenaPlanner, NeverOverlapsLiveBlocksNorMovesThoseOfEarlierStages) {
@@ -104,6 +105,20 @@ TEST(Arena, LetsAResultOverwriteAResidualOnlyOnceItIsRead) {
     const Tensors inputs{random_floats({70, depth}), random_floats({70, 70}, 2, -9, 9)};
     EXPECT_TRUE(are_close(Runner(residual, inputs).run(inputs), reference(residual, inputs)));
   }
+}
+
+TEST(Arena, IsReportedBesideThePeaksOfItsOrderAndOfTheFiles) {
+  const Model model = model_from_text(R"(g (float[512, 512] x) => (float[1, 1] y) {
+    a = Softmax<axis = 1>(x)
+    b = Exp(x)
+    p = ReduceMax(a)
+    q = ReduceMax(b)
+    y = Add(p, q)
+  })");
+  const ArenaReport arena = inspect(model, {{"x", random_floats({512, 512})}}).arena;
+  EXPECT_NEAR(arena.peak_live_bytes, kBytes, 8192);
+  EXPECT_NEAR(arena.peak_in_file_order, 2 * kBytes, 8192);
+  EXPECT_NEAR(arena.bytes, kBytes, 8192);
 }
 
 TEST(Outputs, AreWrittenInPlaceThroughAReshape) {

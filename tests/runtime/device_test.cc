@@ -14,6 +14,7 @@
 #include "ops/layer_norm.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
+#include "runtime/executor.h"
 #include "support/graphs.h"
 
 namespace infer::test {
@@ -125,6 +126,24 @@ TEST(RemoteDevice, MeasuresSizesAndMovesAGrowingArena) {
     calls.push_back({Tensor::copy({-2.0F, largest, -3.0F}, {3})});
   }
   expect_remote_matches_reference(repeated, calls);
+}
+
+TEST(RemoteDevice, KeepsStateThatGrowsOrIsReplaced) {
+  const auto step = [](Inputs x) { return Values{concat({x[1], exp(x[0])}, 1), x[2] + x[0]}; };
+  const Tensor first = random_floats({2, 3});
+  Runner runner(step, {first, first, first}, {.device = std::make_unique<RemoteDevice>()});
+  Executor executor(runner.engine());
+  const std::vector<StateLink> links{{"0", "1", 1}, {"1", "2"}};
+  executor.state() = State(runner.engine().source(), runner.engine().device(), links);
+  executor.state().write({{"1", first}, {"2", first}});
+  Tensors expected{first, first};
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    const Tensor x = random_floats({2, 3}, seed);
+    executor.run({{"0", x}}, {}, {});
+    expected = reference(step, {x, expected[0], expected[1]});
+  }
+  const NamedTensors state = executor.state().fork().read();
+  EXPECT_TRUE(are_close({state["1"], state["2"]}, expected));
 }
 
 }  // namespace

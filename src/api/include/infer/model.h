@@ -12,6 +12,7 @@
 
 #include "infer/custom_operator.h"
 #include "infer/signature.h"
+#include "infer/state_link.h"
 
 namespace infer {
 
@@ -60,6 +61,9 @@ class Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   const Metadata& metadata() const;
+  /// The outputs and inputs that are named as state usually is, such as "present.0.key" and
+  /// "past_key_values.0.key", or "stateN" and "state".
+  std::vector<StateLink> usual_state() const;
 
   /// The device in words, such as "cpu (AVX2, 8 threads)".
   std::string device() const;

@@ -44,6 +44,13 @@ struct GraphReport {
   std::int64_t peak_activation_bytes = 0;
 };
 
+/// How well a plan's arena is used. These count kernels' scratch memory, but not outputs.
+struct ArenaReport {
+  std::int64_t bytes = 0;
+  std::int64_t peak_live_bytes = 0;
+  std::int64_t peak_in_file_order = 0;  ///< If the same steps ran in the order of the file's nodes.
+};
+
 /// The plan that a model uses for some inputs. Its peak is the arena and the outputs.
 struct PlanReport : GraphReport {
   std::string model;   ///< The name that the file gives its graph.
@@ -54,6 +61,7 @@ struct PlanReport : GraphReport {
   std::vector<std::string> guards;    ///< What other inputs must meet to reuse the plan.
   std::vector<std::string> patches;   ///< The rewrites that were applied, in order.
   std::vector<std::string> declined;  ///< Why each fusion that nearly matched did not.
+  ArenaReport arena = {};
 };
 
 /// Describes the plan for these inputs. The model is run once, as sizes may depend on data.

@@ -1,0 +1,218 @@
+#include "runtime/state.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "runtime/state_ports.h"
+
+namespace infer {
+namespace {
+
+/// Each step reads the whole cache anyway, so moving it now and then costs less than the memory
+/// that doubling would leave idle.
+int64_t capacity_for(int64_t length) {
+  constexpr int64_t kLeastSpare = 64;
+  return checked_add(length, std::max(length / 4, kLeastSpare));
+}
+
+int64_t bytes_of(DType dtype, const Shape& shape) {
+  return checked_mul(volume(shape), static_cast<int64_t>(size_of(dtype)));
+}
+
+int checked_axis(const Port& port, int axis) {
+  const int rank = port.shape ? static_cast<int>(port.shape->size()) : limits::kRank;
+  const int from_start = axis < 0 && port.shape ? axis + rank : axis;
+  if (from_start < 0 || from_start >= rank || !is_open_axis(port, from_start)) {
+    fail("the state ", quote(port.name), " (", declared_shape(port), ") cannot grow along axis ",
+         axis);
+  }
+  return from_start;
+}
+
+}  // namespace
+
+Shape State::Entry::room() const {
+  Shape shape = now.shape;
+  if (axis) shape[*axis] = now.capacity;
+  return shape;
+}
+
+State::State(const Source& source, const Device& device, std::span<const StateLink> links)
+    : source_(&source), device_(&device) {
+  if (links.empty()) return;
+  tied_outputs_.resize(source.outputs().size());
+  other_inputs_ = source.inputs();
+  for (const StateLink& link : links) {
+    const int input = port_number("input", link.input, source.inputs());
+    const int output = port_number("output", link.output, source.outputs());
+    const Port& port = source.inputs()[input];
+    if (!is_plain(port.dtype)) {
+      unsupported("the state ", quote(port.name), " is ", declared_type(port), ", not numbers");
+    }
+    if (std::erase_if(other_inputs_, [&](const Port& other) { return other.name == port.name; }) ==
+        0) {
+      fail("input ", quote(port.name), " is tied to two outputs");
+    }
+    tied_outputs_[output] = true;
+    entries_.push_back({&port, input, output});
+    if (link.axis) entries_.back().axis = checked_axis(port, *link.axis);
+  }
+  for (Entry& entry : entries_) {
+    if (!entry.axis) entry.axis = growing_axis(*entry.port, other_inputs_);
+  }
+}
+
+std::vector<StateLink> State::links() const {
+  std::vector<StateLink> all;
+  for (const Entry& entry : entries_) {
+    all.push_back({source_->outputs()[entry.output].name, entry.port->name, entry.axis});
+  }
+  return all;
+}
+
+State::Contents State::allocate(const Entry& entry, DType dtype, Shape shape) const {
+  check_input(*entry.port, Tensor::share(nullptr, dtype, shape));
+  if (entry.axis >= std::ssize(shape)) {
+    fail("the state ", quote(entry.port->name), " of shape ", shape, " has no axis ", *entry.axis);
+  }
+  const int64_t capacity = entry.axis ? shape[*entry.axis] : 0;
+  Buffer buffer = device_->allocate(bytes_of(dtype, shape));
+  return {std::move(shape), capacity, std::move(buffer)};
+}
+
+State::Contents State::upload(const Entry& entry, const Tensor& tensor) const {
+  Contents contents = allocate(entry, tensor.dtype(), tensor.shape());
+  device_->write(tensor, {contents.buffer.get()});
+  return contents;
+}
+
+void State::move(Entry& entry, int64_t capacity) const {
+  const DType dtype = entry.port->dtype;
+  const AroundAxis around(entry.now.shape, *entry.axis);
+  Buffer buffer = device_->allocate(bytes_of(dtype, {around.outer, capacity, around.inner}));
+  const size_t position_bytes = bytes_of(dtype, {around.inner});
+  for (int64_t row = 0; row < around.outer && around.length * around.inner > 0; ++row) {
+    const Address from{entry.now.buffer.get(), row * entry.now.capacity * position_bytes};
+    device_->write(device_->download(from, {dtype, {around.length * around.inner}}),
+                   {buffer.get(), row * capacity * position_bytes});
+  }
+  entry.now.capacity = capacity;
+  entry.now.buffer = std::move(buffer);
+  entry.next = {};
+}
+
+NamedTensors State::read() const {
+  NamedTensors tensors;
+  for (const Entry& entry : entries_) {
+    if (!entry.has_value) continue;
+    const Tensor room =
+        device_->download({entry.now.buffer.get()}, {entry.port->dtype, entry.room()});
+    tensors.set(entry.port->name, room.view(entry.now.shape, room.strides()).clone());
+  }
+  return tensors;
+}
+
+void State::write(const NamedTensors& tensors) {
+  std::vector<Entry> entries = entries_;
+  for (const auto& [name, tensor] : tensors) {
+    const auto entry =
+        std::ranges::find(entries, name, [](const Entry& e) { return e.port->name; });
+    if (entry == entries.end()) fail(quote(name), " is not an input that is kept as state");
+    entry->now = upload(*entry, tensor);
+    entry->has_value = true;
+  }
+  entries_ = std::move(entries);
+}
+
+void State::reset() {
+  for (Entry& entry : entries_) {
+    entry.has_value = false;
+    entry.now = entry.next = {};
+  }
+}
+
+int64_t State::length() const {
+  const auto first =
+      std::ranges::find_if(entries_, [](const Entry& e) { return e.axis.has_value(); });
+  return first != entries_.end() && first->has_value ? first->now.shape[*first->axis] : 0;
+}
+
+void State::truncate(int64_t length) {
+  auto growing = entries_ | std::views::filter([](const Entry& e) { return e.axis.has_value(); });
+  if (growing.empty()) fail("no state grows, so none can be cut back");
+  for (const Entry& entry : growing) {
+    const int64_t held = entry.has_value ? entry.now.shape[*entry.axis] : 0;
+    if (length < 0 || length > held) {
+      fail("the state ", quote(entry.port->name), " of length ", held, " cannot be cut to ",
+           length);
+    }
+  }
+  for (Entry& entry : growing) {
+    if (entry.has_value) entry.now.shape[*entry.axis] = length;
+  }
+}
+
+State State::fork() const {
+  // No run writes into the buffer of a tensor that does not grow, so both can read it.
+  State other = *this;
+  for (Entry& entry : other.entries_) {
+    if (entry.has_value && entry.axis) move(entry, capacity_for(entry.now.shape[*entry.axis]));
+  }
+  return other;
+}
+
+NamedTensors State::joined_with(const NamedTensors& inputs) {
+  std::vector<NamedTensors::Entry> all(inputs.begin(), inputs.end());
+  for (Entry& entry : entries_) {
+    const Port& port = *entry.port;
+    if (inputs.find(port.name)) {
+      fail("input ", quote(port.name), " is kept as state: set the state to change it");
+    }
+    if (!entry.has_value) {
+      const Shape shape = first_shape(port, entry.axis, other_inputs_, inputs);
+      entry.now = upload(entry, Tensor::zeros(port.dtype, shape));
+    }
+    all.emplace_back(port.name, Tensor::share(nullptr, port.dtype, entry.now.shape));
+  }
+  return NamedTensors(std::move(all));
+}
+
+void State::add_to(Call& call) const {
+  for (const Entry& entry : entries_) {
+    call.want({.output = entry.output, .state_input = entry.input, .state_axis = entry.axis});
+    call.sizes.push_back(entry.now.capacity + kCapacityBias);
+  }
+}
+
+void State::lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers) {
+  const auto capacities = std::span(call.sizes).last(entries_.size());
+  for (size_t number = 0; number < entries_.size(); ++number) {
+    Entry& entry = entries_[number];
+    const auto& [slot, grown_length] = plan.states[number];
+    const int64_t length = grown_length ? Sizes(call.sizes)(*grown_length) : 0;
+    if (length > entry.now.capacity) move(entry, capacity_for(length));
+    capacities[number] = entry.now.capacity + kCapacityBias;
+    buffers[slot] = entry.now.buffer;
+    entry.next = entry.now;
+    if (grown_length) entry.next.shape[*entry.axis] = length;
+  }
+}
+
+Buffer State::replace(size_t number, DType dtype, Shape shape) {
+  Entry& entry = entries_[number];
+  const auto place = [&] {
+    return cat("output ", quote(source_->outputs()[entry.output].name), ", as the next state");
+  };
+  entry.next = at_place(place, [&] { return allocate(entry, dtype, std::move(shape)); });
+  return entry.next.buffer;
+}
+
+void State::commit() noexcept {
+  for (Entry& entry : entries_) {
+    std::swap(entry.now, entry.next);
+    entry.next.buffer.reset();
+    entry.has_value = true;
+  }
+}
+
+}  // namespace infer

@@ -1,0 +1,63 @@
+#include "runtime/state_wiring.h"
+
+#include "core/symbols.h"
+#include "ops/concat.h"
+
+namespace infer {
+namespace {
+
+/// A merged decoder's later steps return such a tensor in place of the cache that they only read.
+bool is_stand_in(const StateWiring& state) {
+  if (state.fact.is_empty()) return false;
+  for (int axis = 0; axis < state.next.rank(); ++axis) {
+    if (axis != state.axis && state.next.size(axis) == 0) return true;
+  }
+  return false;
+}
+
+bool starts_with_input(const StateWiring& state) {
+  if (!state.axis || state.next.dtype() != state.fact.dtype ||
+      state.next.rank() != state.fact.rank()) {
+    return false;
+  }
+  Dims before = state.next.shape();
+  before[*state.axis] = 0;
+  if (before == state.fact.shape) return true;
+  Value first = state.next;
+  while (first.node().op == Concat{*state.axis}) first = first.operand(0);
+  return first == state.input;
+}
+
+/// Room has to be made before the run measures anything.
+bool is_known_early(Dim size, const Call& call) {
+  return !size.formula() || size.formula()->last_symbol < std::ssize(call.sizes);
+}
+
+}  // namespace
+
+std::vector<StateWiring> add_states(const Call& call, Inputs inputs) {
+  std::vector<StateWiring> states;
+  for (const Wanted& wanted : call.wanted) {
+    if (!wanted.state_input) continue;
+    const Value input = inputs[*wanted.state_input];
+    Symbols& symbols = input.graph().symbols();
+    const Dim biased = symbols.add(cat(input.node().name, ".room"), call.sizes[symbols.count()]);
+    StateWiring& state = states.emplace_back(input, input.fact(), wanted.state_axis, input.shape());
+    if (state.axis) state.room[*state.axis] = biased - kCapacityBias;
+  }
+  return states;
+}
+
+void find_updates(const Graph& graph, const Call& call, std::span<StateWiring> states) {
+  const Values outputs = graph.outputs();
+  for (int output = static_cast<int>(outputs.size() - states.size()); StateWiring& state : states) {
+    state.output = output++;
+    state.next = outputs[state.output];
+    if (state.next == state.input || is_stand_in(state)) continue;
+    state.update = starts_with_input(state) && is_known_early(state.next.size(*state.axis), call)
+                       ? StateWiring::Update::Append
+                       : StateWiring::Update::Replace;
+  }
+}
+
+}  // namespace infer
