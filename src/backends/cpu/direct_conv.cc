@@ -41,15 +41,13 @@ LeftRows window_rows(const Window& window, const Shape& output, const Shape& str
 }  // namespace
 
 DirectConv::DirectConv(const Threads& threads, const Window& window, const Strided& image,
-                       const Shape& output, const Sizes& sizes, const Panels& filters,
-                       Scratch& scratch)
+                       const Shape& output, const Sizes& sizes, Scratch& scratch,
+                       const std::function<Gemm(const LeftRows&)>& product)
     : threads_(threads),
       padded_(padding_for(window, image, sizes)),
       copy_(scratch.add(padded_ ? padded_->floats() : 0)),
-      gemm_(threads,
-            window_rows(window, output, padded_ ? padded_->strides() : image.strides,
-                        image.shape.back()),
-            filters) {}
+      gemm_(product(window_rows(window, output, padded_ ? padded_->strides() : image.strides,
+                                image.shape.back()))) {}
 
 const float* DirectConv::prepare(const Frame& frame, float padding) const {
   const float* const input = pointer<float>(frame.inputs[0]);

@@ -11,8 +11,10 @@ namespace infer::cpu {
 /// channels-last image, read where they lie.
 class DirectConv {
  public:
+  /// `product` makes the `Gemm` for the rows of the windows.
   DirectConv(const Threads& threads, const Window& window, const Strided& image,
-             const Shape& output, const Sizes& sizes, const Panels& filters, Scratch& scratch);
+             const Shape& output, const Sizes& sizes, Scratch& scratch,
+             const std::function<Gemm(const LeftRows&)>& product);
 
   /// The left matrix: the first input, or a padded copy of it that this makes.
   const float* prepare(const Frame& frame, float padding = 0) const;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/packed_matrix.h"
-#include "backends/cpu/simd/gemm.h"
+#include "backends/cpu/pairing.h"
 
 namespace infer::cpu {
 
@@ -19,9 +19,13 @@ class Gemm {
   /// The rows are split evenly into batches. `right_offsets` says where each one's panels start.
   Gemm(const Threads& threads, const LeftRows& left, const Panels& panels,
        Shape right_offsets = {0});
+  /// For weights, which may be paired.
+  Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights, Scratch& scratch);
 
-  void run(const float* left, const void* right, const Result& result) const;
-  /// Computes some rows of one panel, on this thread.
+  std::string_view method() const { return pairing_ ? "paired gemm" : ""; }
+
+  void run(const float* left, const void* right, const Result& result, const Frame& frame) const;
+  /// Computes some rows of one panel, on this thread, and never in pairs.
   void run_block(const float* left, const void* right, const Result& result, int64_t first_row,
                  int64_t rows, int64_t panel) const;
 
@@ -38,15 +42,19 @@ class Gemm {
     int64_t depth = 0;
   };
 
-  void run_task(int64_t task, const float* left, const void* right, const Result& result) const;
-  void run_panels(const float* left, const void* right, const Result& result, int64_t first_row,
-                  int64_t rows, int64_t first_panel, int64_t panels) const;
+  void cut_depth();
+  void cut_rows(int64_t most_rows);
+  PanelProduct product_of(const float* left, std::span<const int64_t> offsets, const void* right,
+                          const Result& result, int64_t first_row, int64_t panel,
+                          const Chunk& chunk) const;
 
   Threads threads_;
   RowWalk rows_;
+  std::vector<Segment> segments_;
   Panels panels_;
   Shape right_offsets_;
   std::vector<Chunk> chunks_;
+  std::optional<Pairing> pairing_;
   int64_t rows_in_batch_;
   int64_t row_blocks_;  // In a batch.
   int64_t panels_in_task_;

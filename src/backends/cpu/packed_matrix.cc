@@ -1,5 +1,7 @@
 #include "backends/cpu/packed_matrix.h"
 
+#include "backends/cpu/pairing.h"
+
 namespace infer::cpu {
 namespace {
 
@@ -22,9 +24,6 @@ StridedCopy panel_copy(const Panels& panels, int64_t panel, const Shape& shape,
 }
 
 }  // namespace
-
-Panels::Panels(int64_t rows, int64_t total_columns, DType stored, int64_t widest)
-    : depth(rows), columns(total_columns), width(widest), lanes(cpu::lanes()), dtype(stored) {}
 
 Packer::Packer(const Shape& shape, const Shape& strides, DType dtype, int64_t width)
     : panels_(panels_of(shape, dtype, width)),
@@ -56,11 +55,15 @@ void Packer::pack(const Threads& threads, void* packed, const void* matrix) cons
                      });
 }
 
-PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, int64_t width)
-    : panels_(panels_of(matrix.shape(), matrix.dtype(), width)),
-      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})) {
-  Packer(matrix.shape(), matrix.strides(), matrix.dtype(), width)
+PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, Packing packing)
+    : panels_(panels_of(matrix.shape(), matrix.dtype(), packing.width)),
+      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})),
+      is_to_be_measured_(packing.may_balance && Pairing::suits(panels_)) {
+  Packer(matrix.shape(), matrix.strides(), matrix.dtype(), packing.width)
       .pack(threads, packed_.mutable_data(), matrix.data());
+  if (panels_.dtype == DType::F32 && balance(threads)) {
+    balance_->apply(threads, packed_.mutable_values<float>().data());
+  }
 }
 
 Constant as_matrix(Constant constant, const Permutation& order) {
@@ -81,22 +84,32 @@ Permutation filter_order(int rank) {
 
 std::shared_ptr<const PackedMatrix> PackedMatrix::of(const Constant& constant,
                                                      const Permutation& order,
-                                                     const Threads& threads, int64_t width) {
+                                                     const Threads& threads, Packing packing) {
   return as_matrix(constant, order)
       .as_stored()
-      .form<PackedMatrix>(cat("panels of ", width), threads, width);
+      .form<PackedMatrix>(cat(packing.may_balance ? "balanced " : "", "panels of ", packing.width),
+                          threads, packing);
 }
 
 std::shared_ptr<const PackedMatrix> PackedMatrix::of_filters(const Constant& filters,
-                                                             const Threads& threads) {
-  return of(filters, filter_order(static_cast<int>(filters.view.shape.size())), threads);
+                                                             const Threads& threads,
+                                                             Packing packing) {
+  return of(filters, filter_order(static_cast<int>(filters.view.shape.size())), threads, packing);
+}
+
+const Balance* PackedMatrix::balance(const Threads& threads) const {
+  const std::scoped_lock lock(balance_mutex_);
+  if (is_to_be_measured_) balance_ = Balance::measure(threads, panels_, data());
+  is_to_be_measured_ = false;
+  return balance_ ? &*balance_ : nullptr;
 }
 
 void PackedMatrix::restore(const Tensor& values) const {
+  const Tensor packed = is_balanced() ? balance_->undone(packed_) : packed_;
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
     auto [shape, strides, offset] = panel_view(panels_, panel, values.shape());
     values.slice(values.rank() - 1, panel * panels_.width, panels_.columns_in(panel))
-        .assign(packed_.view(std::move(shape), std::move(strides), offset));
+        .assign(packed.view(std::move(shape), std::move(strides), offset));
   }
 }
 

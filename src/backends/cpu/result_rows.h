@@ -1,6 +1,7 @@
 #pragma once
 
-#include "backends/device.h"
+#include "backends/cpu/host_memory.h"
+#include "backends/cpu/simd/result.h"
 
 // For kernels that write their result as a matrix, in which all the axes but the last count rows.
 namespace infer::cpu {
@@ -21,5 +22,34 @@ inline int64_t result_row_step(const BoundOperands& operands) {
   }
   return shape.back();
 }
+
+/// The first output of a launch, and its epilogue.
+class ResultRows {
+ public:
+  /// As one run writes it.
+  class InFrame : public Result {
+   public:
+    InFrame(const ResultRows& rows, const Frame& frame)
+        : Result{pointer<float>(frame.outputs[0]), rows.step_, &operands_},
+          operands_(*rows.epilogue_, frame, rows.columns_) {}
+    InFrame(const InFrame&) = delete;
+    InFrame& operator=(const InFrame&) = delete;
+
+   private:
+    BoundEpilogue operands_;
+  };
+
+  ResultRows(const Epilogue& epilogue, const BoundOperands& operands)
+      : epilogue_(&epilogue),
+        columns_(operands.outputs[0].back()),
+        step_(result_row_step(operands)) {}
+
+  InFrame in(const Frame& frame) const { return {*this, frame}; }
+
+ private:
+  const Epilogue* epilogue_;
+  int64_t columns_;
+  int64_t step_;
+};
 
 }  // namespace infer::cpu

@@ -20,7 +20,7 @@ namespace {
 
 using std::uint32_t;
 using std::uint64_t;
-using Call = void (*)(const void*, int64_t, int);
+using Call = Threads::Call;
 
 constexpr size_t kCacheLine = 64;
 /// Long enough to bridge the gap between steps and between back-to-back calls, and short enough
@@ -174,13 +174,14 @@ class Crew {
 
   void work_on(const Round& round, int worker) {
     try {
+      int64_t previous = -1;
       for (int turn = 0; turn < round.workers; ++turn) {
         Desk& desk = desks_[(worker + turn) % round.workers];
         for (Tasks tasks = desk.take(turn == 0); tasks.first < tasks.last;
              tasks = desk.take(turn == 0)) {
           for (uint32_t task = tasks.first; task < tasks.last; ++task) {
             if (has_failed_.load(std::memory_order_relaxed)) return;
-            round.call(round.work, task, worker);
+            round.call(round.work, task, worker, std::exchange(previous, task));
             if (worker == 0) poll_cancellation();
           }
         }
@@ -258,7 +259,7 @@ void Threads::run(int64_t tasks, const void* work, Call call) const {
     return;
   }
   for (int64_t task = 0; task < tasks; ++task) {
-    call(work, task, 0);
+    call(work, task, 0, task - 1);
     poll_cancellation();
   }
 }

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <utility>
 
 #include "core/checked.h"
-#include "core/limits.h"
 
 namespace infer::cpu {
 
@@ -23,7 +22,7 @@ class Threads {
   /// its own run of consecutive tasks, so that it tends to find its earlier results in its cache.
   template <class Work>
   void for_each(int64_t tasks, const Work& work) const {
-    run(tasks, &work, [](const void* self, int64_t task, int worker) {
+    run(tasks, &work, [](const void* self, int64_t task, int worker, int64_t /*previous*/) {
       (*static_cast<const Work*>(self))(task, worker);
     });
   }
@@ -32,37 +31,49 @@ class Threads {
   /// be worth a task. `cost` is roughly the elements that one item touches.
   template <class Work>
   void for_ranges(int64_t items, int64_t cost, const Work& work) const {
-    constexpr int64_t kElementsInTask = 8192;
-    const int64_t fewest = ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
-    // Calling on a second thread takes as long as a few tasks do.
-    const bool is_small = cost < 4 * kElementsInTask && items * cost < 4 * kElementsInTask;
-    const int64_t grain = is_small ? std::max<int64_t>(items, 1) : fewest;
-    for_each(ceil_div(items, grain), [&](int64_t task, int worker) {
+    const int64_t grain = items_in_task(items, cost);
+    for_each(ceil_div(items, grain), [&work, items, grain](int64_t task, int worker) {
       work(task * grain, std::min(items, (task + 1) * grain), worker);
     });
   }
 
-  /// Calls `work(group, member, worker, is_new_group)`, for tasks in groups that
-  /// share some preparation. A worker's tasks are mostly consecutive, so it seldom has to repeat
-  /// it.
+  /// Calls `work(group, member, worker, is_new_group)`, for items in groups that share some
+  /// preparation. A worker's items are mostly consecutive, so it seldom has to repeat it.
   template <class Work>
   void for_groups(int64_t groups, int64_t group_size, int64_t cost, const Work& work) const {
-    std::array<int64_t, limits::kThreads> prepared;
-    std::fill_n(prepared.begin(), count_, -1);
-    for_ranges(groups * group_size, cost, [&](int64_t first, int64_t last, int worker) {
-      for (int64_t task = first; task < last; ++task) {
-        const bool is_new = prepared[worker] != task / group_size;
-        if (is_new) prepared[worker] = task / group_size;
-        work(task / group_size, task % group_size, worker, is_new);
+    const int64_t items = groups * group_size;
+    const int64_t grain = items_in_task(items, cost);
+    const auto run_task = [&work, items, grain, group_size](int64_t task, int worker,
+                                                            int64_t previous) {
+      int64_t prepared =
+          previous < 0 ? -1 : (std::min(items, (previous + 1) * grain) - 1) / group_size;
+      for (int64_t item = task * grain; item < std::min(items, (task + 1) * grain); ++item) {
+        const int64_t group = item / group_size;
+        work(group, item % group_size, worker, std::exchange(prepared, group) != group);
       }
-    });
+    };
+    run(ceil_div(items, grain), &run_task,
+        [](const void* self, int64_t task, int worker, int64_t previous) {
+          (*static_cast<decltype(&run_task)>(self))(task, worker, previous);
+        });
   }
 
   /// Whether this thread is running a task.
   static bool is_in_task();
 
+  /// `previous` is the task that this worker did last, or -1.
+  using Call = void (*)(const void* work, int64_t task, int worker, int64_t previous);
+
  private:
-  void run(int64_t tasks, const void* work, void (*call)(const void*, int64_t, int)) const;
+  static int64_t items_in_task(int64_t items, int64_t cost) {
+    constexpr int64_t kElementsInTask = 8192;
+    // Calling on a second thread takes as long as a few tasks do.
+    const bool is_small = cost < 4 * kElementsInTask && items * cost < 4 * kElementsInTask;
+    return is_small ? std::max<int64_t>(items, 1)
+                    : ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
+  }
+
+  void run(int64_t tasks, const void* work, Call call) const;
 
   int count_;
 };

@@ -28,15 +28,17 @@ bool Winograd::Position::advance(const Axis& axis) {
   return false;
 }
 
+bool Winograd::applies_to(const Window& window) {
+  const auto strides = [](const WindowAxis& axis) { return axis.stride != 1; };
+  return window.axes.size() <= 2 && volume(window.sizes()) > 1 &&
+         std::ranges::none_of(window.axes, strides);
+}
+
 std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& window,
                                        const BoundOperands& operands, const PackedMatrix& filters) {
   const Strided& image = operands.inputs[0];
   const Shape& output = operands.outputs[0];
-  const auto strides = [](const WindowAxis& axis) { return axis.stride != 1; };
-  if (window.axes.size() > 2 || std::ranges::any_of(window.axes, strides) ||
-      image.strides.back() != 1) {
-    return std::nullopt;
-  }
+  if (!applies_to(window) || image.strides.back() != 1) return std::nullopt;
   std::array<Axis, 2> axes;
   const Shape output_steps = row_major_strides({output.begin(), output.end() - 1});
   for (size_t i = 0; i < window.axes.size(); ++i) {
@@ -48,7 +50,7 @@ std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& win
   }
   if (axes[1].window == 1) std::swap(axes[0], axes[1]);
   Winograd winograd(threads, image, axes[0], axes[1], filters);
-  if (axes[1].window == 1 || !winograd.choose_method()) return std::nullopt;
+  if (!winograd.choose_method()) return std::nullopt;
   winograd.divide_work();
   return winograd;
 }

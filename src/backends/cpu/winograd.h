@@ -16,6 +16,7 @@ namespace infer::cpu {
 /// reading them from there would take about as long.
 class Winograd {
  public:
+  static bool applies_to(const Window& window);
   /// Nothing, unless it applies and should be faster than the direct method.
   static std::optional<Winograd> plan(const Threads& threads, const Window& window,
                                       const BoundOperands& operands, const PackedMatrix& filters);

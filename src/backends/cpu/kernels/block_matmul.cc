@@ -13,7 +13,7 @@ int64_t block_panel_width() { return int64_t{kBlockPanelVectors} * lanes(); }
 class PackedLevels final : public WeightForm {
  public:
   PackedLevels(const Tensor& levels, const Threads& threads)
-      : words(as_words(levels.contiguous()), threads, block_panel_width()),
+      : words(as_words(levels.contiguous()), threads, {block_panel_width()}),
         is_dense_(levels.is_contiguous()) {}
 
   bool is_lossless() const override { return is_dense_; }
@@ -52,7 +52,7 @@ class BlockMatMulKernel final : public Kernel {
         levels_(site.inputs[1].constant()->form<PackedLevels>("block levels", threads_)) {
     const auto packed = [&](int input) {
       return PackedMatrix::of(*site.inputs[input].constant(), Permutation({1, 0}), threads_,
-                              block_panel_width());
+                              {block_panel_width()});
     };
     scales_ = packed(2);
     if (input_count_ > 3) zeros_ = packed(3);

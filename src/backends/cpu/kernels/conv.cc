@@ -22,7 +22,8 @@ class ConvKernel final : public Kernel {
       : threads_(site.threads),
         epilogue_(site.epilogue()),
         window_(site.op.as<Conv>()->window),
-        filters_(PackedMatrix::of_filters(*site.inputs[1].constant(), threads_)) {}
+        filters_(PackedMatrix::of_filters(*site.inputs[1].constant(), threads_,
+                                          {.may_balance = !Winograd::applies_to(window_)})) {}
 
   std::string name() const override { return "gemm"; }
   bool holds(int input) const override { return input == 1; }
@@ -30,26 +31,22 @@ class ConvKernel final : public Kernel {
   bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
-    const int64_t columns = filters_->panels().columns;
-    const int64_t row_step = result_row_step(operands);
+    const ResultRows result(epilogue_, operands);
     if (const auto winograd = Winograd::plan(threads_, window_, operands, *filters_)) {
-      const auto run = [this, winograd, columns, row_step](const Frame& frame) {
-        const BoundEpilogue epilogue(epilogue_, frame, columns);
-        winograd->run(frame, {pointer<float>(frame.outputs[0]), row_step, &epilogue});
-      };
-      return {run, winograd->scratch_bytes(), "winograd", epilogue_.overwritable_inputs()};
+      return {[winograd, result](const Frame& frame) { winograd->run(frame, result.in(frame)); },
+              winograd->scratch_bytes(), "winograd", epilogue_.overwritable_inputs()};
     }
 
     Scratch scratch;
-    const DirectConv conv(threads_, window_, operands.inputs[0], operands.outputs[0],
-                          operands.sizes, filters_->panels(), scratch);
-    const auto run = [this, conv, columns, row_step](const Frame& frame) {
-      const BoundEpilogue epilogue(epilogue_, frame, columns);
-      conv.gemm().run(conv.prepare(frame), filters_->data(),
-                      {pointer<float>(frame.outputs[0]), row_step, &epilogue});
+    const DirectConv conv(
+        threads_, window_, operands.inputs[0], operands.outputs[0], operands.sizes, scratch,
+        [&](const LeftRows& rows) { return Gemm(threads_, rows, *filters_, scratch); });
+    const auto run = [this, conv, result](const Frame& frame) {
+      conv.gemm().run(conv.prepare(frame), filters_->data(), result.in(frame), frame);
     };
     return {.run = run,
             .scratch_bytes = scratch.bytes(),
+            .method = conv.gemm().method(),
             .overwritable_inputs = conv.gemm().overwritable_inputs(epilogue_)};
   }
 

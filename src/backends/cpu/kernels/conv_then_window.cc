@@ -17,13 +17,12 @@ class Bands {
         const SlidingWindow& window, const Shape& between, const BoundOperands& operands)
       : threads_(threads),
         filters_(filters),
-        conv_(threads, conv, operands.inputs[0], between, operands.sizes, filters.panels(),
-              scratch_),
+        conv_(threads, conv, operands.inputs[0], between, operands.sizes, scratch_,
+              [&](const LeftRows& rows) { return Gemm(threads, rows, filters.panels()); }),
         settings_(window.settings(between, operands.outputs[0], operands.sizes)),
         lines_(window.list_lines(between, operands.outputs[0], operands.sizes)),
         images_(between[0]),
-        height_(between[1]),
-        row_step_(result_row_step(operands)) {
+        height_(between[1]) {
     constexpr int64_t kPixelsAtOnce = 96;
     const WindowAxis& down = window.window().axes[0];
     const Panels& panels = filters.panels();
@@ -45,13 +44,13 @@ class Bands {
 
   size_t scratch_bytes() const { return scratch_.bytes(); }
 
-  void run(const Frame& frame, const BoundEpilogue& inner, const BoundEpilogue& outer) const {
+  void run(const Frame& frame, const BoundEpilogue& inner, const Result& result) const {
     const float* const left = conv_.prepare(frame);
     const int64_t panels = filters_.panels().count();
     threads_.for_each(images_ * bands_ * panels, [&](int64_t task, int worker) {
       Slide slide = settings_;
       slide.image = ring_.in(frame, worker);
-      slide.result = {pointer<float>(frame.outputs[0]), row_step_, &outer};
+      slide.result = result;
       run_band(left, inner, ring_.in(frame, worker), slide, task / panels / bands_,
                task / panels % bands_, task % panels);
     });
@@ -110,7 +109,6 @@ class Bands {
   std::vector<Span> spans_;
   int64_t images_;
   int64_t height_;
-  int64_t row_step_;
   int64_t bands_;
   int64_t lines_ahead_;
   int64_t ring_lines_;
@@ -132,10 +130,8 @@ class ConvThenWindowKernel final : public Kernel {
 
   Launch bind(const BoundOperands& operands) const override {
     const Bands bands(threads_, conv_, *filters_, window_, operands.sizes(between_), operands);
-    const auto run = [this, bands](const Frame& frame) {
-      const int64_t columns = filters_->panels().columns;
-      bands.run(frame, BoundEpilogue(inner_, frame, columns),
-                BoundEpilogue(outer_, frame, columns));
+    const auto run = [this, bands, result = ResultRows(outer_, operands)](const Frame& frame) {
+      bands.run(frame, BoundEpilogue(inner_, frame, filters_->panels().columns), result.in(frame));
     };
     return {run, bands.scratch_bytes()};
   }

@@ -3,6 +3,7 @@
 #include "backends/cpu/direct_conv.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/packed_bytes.h"
+#include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/byte_gemm.h"
 
 namespace infer::cpu {
@@ -45,6 +46,7 @@ class IntegerProductKernel final : public Kernel {
 
   std::string name() const override { return "byte gemm"; }
   bool holds(int input) const override { return input == 1 || input == 3; }
+  bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
     // A matrix product is a convolution of its rows, with a window of no axes.
@@ -55,21 +57,18 @@ class IntegerProductKernel final : public Kernel {
     Shape words = as_image(operands.inputs[0].shape);
     words.back() /= kBytesInWord;
     Scratch scratch;
-    const DirectConv product(threads_, conv ? conv->window : Window{},
-                             {words, row_major_strides(words)}, as_image(operands.outputs[0]),
-                             operands.sizes, weights_->panels(), scratch);
-    const auto run = [this, product](const Frame& frame) {
+    const DirectConv product(
+        threads_, conv ? conv->window : Window{}, {words, row_major_strides(words)},
+        as_image(operands.outputs[0]), operands.sizes, scratch,
+        [&](const LeftRows& rows) { return Gemm(threads_, rows, weights_->panels()); });
+    const auto run = [this, product, rows = ResultRows(epilogue_, operands)](const Frame& frame) {
       const std::uint8_t zero = *pointer<std::uint8_t>(frame.inputs[2]);
       const float* const left = product.prepare(frame, std::bit_cast<float>(zero * 0x01010101U));
-      const int64_t columns = weights_->panels().columns;
-      const BoundEpilogue epilogue(epilogue_, frame, columns);
       const ByteZeros zeros{zero, sums_.data(), zeros_.empty() ? nullptr : zeros_.data(),
                             op_.dtype == DType::F32};
-      product.gemm().run(left, weights_->data(),
-                         {.data = pointer<float>(frame.outputs[0]),
-                          .row_step = columns,
-                          .epilogue = &epilogue,
-                          .zeros = &zeros});
+      auto result = rows.in(frame);
+      result.zeros = &zeros;
+      product.gemm().run(left, weights_->data(), result, frame);
     };
     return {.run = run,
             .scratch_bytes = scratch.bytes(),

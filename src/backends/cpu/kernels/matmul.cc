@@ -26,7 +26,8 @@ class MatMulKernel final : public Kernel {
   explicit MatMulKernel(const Site& site) : threads_(site.threads), epilogue_(site.epilogue()) {
     const Value right = site.inputs[1];
     if (right.constant() && product(right.shape()) == right.size(-2) * right.size(-1)) {
-      weights_ = PackedMatrix::of(*right.constant(), Permutation::identity(right.rank()), threads_);
+      weights_ = PackedMatrix::of(*right.constant(), Permutation::identity(right.rank()), threads_,
+                                  {.may_balance = true});
     }
   }
 
@@ -46,13 +47,16 @@ class MatMulKernel final : public Kernel {
     const LeftRows rows{without_last(shape, 1),
                         without_last(broadcast_strides(left.shape, left.strides), 1),
                         {{0, panels.depth}}};
-    const int64_t row_step = result_row_step(operands);
+    const ResultRows result(epilogue_, operands);
+    Scratch scratch;
     if (weights_) {
-      const Gemm gemm(threads_, rows, weights_->panels());
-      return {.run =
-                  [this, gemm, panels, row_step](const Frame& frame) {
-                    multiply(gemm, weights_->data(), panels.columns, row_step, frame);
-                  },
+      const Gemm gemm(threads_, rows, *weights_, scratch);
+      const auto run = [this, gemm, result](const Frame& frame) {
+        gemm.run(pointer<float>(frame.inputs[0]), weights_->data(), result.in(frame), frame);
+      };
+      return {.run = run,
+              .scratch_bytes = scratch.bytes(),
+              .method = gemm.method(),
               .overwritable_inputs = gemm.overwritable_inputs(epilogue_)};
     }
 
@@ -66,7 +70,6 @@ class MatMulKernel final : public Kernel {
         sources.size() == 1 ? Shape{0} : list_offsets(without_last(shape, 2), packed_strides));
     const Packer packer({panels.depth, panels.columns},
                         {right.strides.end() - 2, right.strides.end()});
-    Scratch scratch;
     const Scratch::Part packed = scratch.add(checked_mul(panels.floats(), std::ssize(sources)));
     const auto run = [=, this](const Frame& frame) {
       threads_.for_ranges(std::ssize(sources) * panels.count(), panels.depth * panels.width,
@@ -78,19 +81,12 @@ class MatMulKernel final : public Kernel {
                                                 pointer<float>(frame.inputs[1]) + sources[matrix]);
                             }
                           });
-      multiply(gemm, packed.in(frame), panels.columns, row_step, frame);
+      gemm.run(pointer<float>(frame.inputs[0]), packed.in(frame), result.in(frame), frame);
     };
     return {run, scratch.bytes()};
   }
 
  private:
-  void multiply(const Gemm& gemm, const void* right, int64_t columns, int64_t row_step,
-                const Frame& frame) const {
-    const BoundEpilogue epilogue(epilogue_, frame, columns);
-    gemm.run(pointer<float>(frame.inputs[0]), right,
-             {pointer<float>(frame.outputs[0]), row_step, &epilogue});
-  }
-
   Threads threads_;
   Epilogue epilogue_;
   std::shared_ptr<const PackedMatrix> weights_;

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/columns.h"
 #include "backends/cpu/simd/rows.h"
 #include "backends/cpu/simd/transpose.h"
@@ -166,9 +167,8 @@ class NormalizationKernel final : public Kernel {
     if constexpr (kHasColumns) {
       if (!is_along_rows_) work = down_columns(op_, threads_, {shape, op_.axis}, scratch);
     }
-    const auto run = [this, work, columns = shape.back()](const Frame& frame) {
-      const BoundEpilogue epilogue(epilogue_, frame, columns);
-      work(frame, {pointer<float>(frame.outputs[0]), columns, &epilogue});
+    const auto run = [work, result = ResultRows(epilogue_, operands)](const Frame& frame) {
+      work(frame, result.in(frame));
     };
     return {run, scratch.bytes()};
   }

@@ -28,7 +28,7 @@ class StateProduct {
   void run(const Frame& frame, const float* states, Items items) const {
     const Panels& panels = weights_.panels();
     const Result result{result_.in(frame), panels.columns, nullptr, false};
-    if (items.count == batch_) return gemm_.run(states, weights_.data(), result);
+    if (items.count == batch_) return gemm_.run(states, weights_.data(), result, frame);
     for (int64_t panel = 0; panel < panels.count(); ++panel) {
       gemm_.run_block(states, weights_.data(), result, items.first, items.count, panel);
     }

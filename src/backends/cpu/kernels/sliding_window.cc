@@ -32,13 +32,13 @@ class SlidingWindowKernel final : public Kernel {
     const int64_t cost =
         settings.output_width * settings.channels * volume(window_.window().sizes()) / 4;
     return {[this, settings, cost, lines = std::move(lines), images = input[0],
-             row_step = result_row_step(operands),
+             rows = ResultRows(epilogue_, operands),
              image_floats = volume(input) / input[0]](const Frame& frame) {
-      const BoundEpilogue epilogue(epilogue_, frame, settings.channels);
+      const auto result = rows.in(frame);
       const int64_t line_count = std::ssize(lines);
       threads_.for_ranges(images * line_count, cost, [&](int64_t first, int64_t end, int) {
         Slide slide = settings;
-        slide.result = {pointer<float>(frame.outputs[0]), row_step, &epilogue};
+        slide.result = result;
         for (int64_t line = first; line < end; ++line) {
           slide.image = pointer<float>(frame.inputs[0]) + line / line_count * image_floats;
           slide.lines = lines[line % line_count];

@@ -88,18 +88,14 @@ template <class Stored, int kVectors>
 constexpr auto kTileKernels =
     tile_kernels<Stored, kVectors>(std::make_integer_sequence<int, most_rows(kVectors)>());
 
-template <int kVectors = kMostVectors>
-std::span<const TileKernel> float_kernels(int64_t columns) {
-  if constexpr (kVectors > 1) {
-    if (columns <= (kVectors - 1) * kLanes) return float_kernels<kVectors - 1>(columns);
-  }
-  return kTileKernels<float, kVectors>;
+void multiply_floats(const PanelProduct& product) {
+  with_vectors(product.columns, [&](auto vectors) HWY_ATTR {
+    multiply_tiles(product, kTileKernels<float, vectors>);
+  });
 }
 
 void multiply_panel(const PanelProduct& product) {
-  if (product.panel_type == DType::F32) {
-    return multiply_tiles(product, float_kernels(product.columns));
-  }
+  if (product.panel_type == DType::F32) return multiply_floats(product);
   // A few rows widen the panel in registers. For more, it is cheaper to do that once for all.
   constexpr int64_t kFewRows = 4 * most_rows(kMostVectors);
   if (product.rows <= kFewRows && product.columns > (kMostVectors - 1) * kLanes) {
@@ -109,9 +105,9 @@ void multiply_panel(const PanelProduct& product) {
   }
   PanelProduct wide = product;
   wide.panel_step = round_up(product.columns, kLanes);
-  wide.panel = widened(product.panel_type, product.panel, depth_of(product), product.panel_step,
+  wide.panel = widened(product.panel_type, product.panel, product.depth(), product.panel_step,
                        wide.panel_step);
-  multiply_tiles(wide, float_kernels(product.columns));
+  multiply_floats(wide);
 }
 
 int panel_width() { return kMostVectors * kLanes; }

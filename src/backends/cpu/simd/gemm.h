@@ -14,6 +14,12 @@ struct Segment {
 
 /// Some rows of the left matrix, times one panel of the right one.
 struct PanelProduct {
+  int64_t depth() const {
+    int64_t terms = 0;
+    for (const Segment& segment : segments) terms += segment.length;
+    return terms;
+  }
+
   const float* left;
   const int64_t* row_offsets;  ///< Where each row starts in `left`.
   int64_t rows;

@@ -21,10 +21,13 @@ struct Prefetcher {
 
 using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
 
-HWY_INLINE int64_t depth_of(const PanelProduct& product) {
-  int64_t depth = 0;
-  for (const Segment& segment : product.segments) depth += segment.length;
-  return depth;
+/// Calls `work` with the number of vectors that hold these columns, as a constant.
+template <int kVectors = kMostVectors, class Work>
+HWY_INLINE void with_vectors(int64_t columns, const Work& work) {
+  if constexpr (kVectors > 1) {
+    if (columns <= (kVectors - 1) * kLanes) return with_vectors<kVectors - 1>(columns, work);
+  }
+  work(std::integral_constant<int, kVectors>());
 }
 
 /// `by_rows` has a kernel for each number of rows, from one up.
@@ -36,7 +39,7 @@ HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const Tile
   Prefetcher prefetcher{static_cast<const char*>(product.panel), 0};
   if (product.upcoming) {
     prefetcher = {static_cast<const char*>(product.upcoming),
-                  ceil_div(product.upcoming_bytes, tiles * depth_of(product))};
+                  ceil_div(product.upcoming_bytes, tiles * product.depth())};
   }
   for (int64_t tile = 0, row = 0, finished = 0; tile < tiles; ++tile) {
     const int64_t rows = height + (tile < taller ? 1 : 0);

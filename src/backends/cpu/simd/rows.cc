@@ -18,14 +18,6 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-/// Calls `visit(position, floats that count)` for each vector of a row.
-template <class Visit>
-HWY_INLINE void for_vectors(int64_t length, const Visit& visit) {
-  int64_t at = 0;
-  for (; at + kLanes <= length; at += kLanes) visit(at, kLanes);
-  if (at < length) visit(at, length - at);
-}
-
 HWY_INLINE Vector first_lanes_or(Vector x, int64_t count, Vector otherwise) {
   return count >= kLanes ? x : hn::IfThenElse(hn::FirstN(kFloats, count), x, otherwise);
 }

@@ -10,6 +10,8 @@
 
 #include <cstdint>
 
+#include "infer/dtype.h"
+
 /// Keeps an array of vectors in registers.
 #define INFER_UNROLL _Pragma("GCC unroll 32")
 
@@ -48,6 +50,24 @@ HWY_INLINE Vector load_widened(const Stored* from) {
   } else {
     return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<Stored, Floats>(), from));
   }
+}
+
+/// Calls `work` with a float of this type.
+template <class Work>
+void with_stored_type(DType dtype, const Work& work) {
+  switch (dtype) {
+    case DType::BF16: return work(hwy::bfloat16_t{});
+    case DType::F16: return work(hwy::float16_t{});
+    default: return work(float{});
+  }
+}
+
+/// Calls `visit(position, floats that count)` for each vector of a row.
+template <class Visit>
+HWY_INLINE void for_vectors(int64_t length, const Visit& visit) {
+  int64_t at = 0;
+  for (; at + kLanes <= length; at += kLanes) visit(at, kLanes);
+  if (at < length) visit(at, length - at);
 }
 
 HWY_INLINE void prefetch_to_read(const void* line) { __builtin_prefetch(line); }

@@ -112,15 +112,6 @@ void transform_input(const InputPatch& patch, int64_t channels, float* to, int64
                   : transform_input_as<false>(patch, channels, to, plane_step);
 }
 
-template <class Work>
-void with_stored_type(DType dtype, const Work& work) {
-  switch (dtype) {
-    case DType::BF16: return work(hwy::bfloat16_t{});
-    case DType::F16: return work(hwy::float16_t{});
-    default: return work(float{});
-  }
-}
-
 template <class Stored>
 void transform_filters_of(const FilterPatch patch, int64_t count, float* to, int64_t plane_step) {
   for (int64_t at = 0; at < count; at += kLanes) {

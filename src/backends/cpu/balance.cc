@@ -1,0 +1,83 @@
+#include "backends/cpu/balance.h"
+
+#include "core/hash.h"
+
+namespace infer::cpu {
+
+Balance::Balance(const Panels& panels)
+    : panels_(panels),
+      row_sizes_(panels.depth),
+      column_sizes_(round_up(panels.columns, panels.lanes)),
+      excesses_(column_sizes_.size()),
+      spreads_(panels.count()) {}
+
+std::optional<Balance> Balance::measure(const Threads& threads, const Panels& panels,
+                                        const void* packed) {
+  Balance balance(panels);
+  balance.measure_rows(threads, packed);
+  threads.for_each(panels.count(), [&](int64_t panel, int) {
+    balance.spreads_[panel] =
+        measure_panel(balance.whole(panel, packed), &balance.column_sizes_[panel * panels.width],
+                      &balance.excesses_[panel * panels.width]);
+  });
+  const auto count = [&](Spread spread) { return std::ranges::count(balance.spreads_, spread); };
+  if (count(Spread::TooWide) > 0 || count(Spread::Even) <= count(Spread::Uneven))
+    return std::nullopt;
+  return balance;
+}
+
+void Balance::measure_rows(const Threads& threads, const void* packed) {
+  // Some hundreds of columns tell the size of a row well enough.
+  const int64_t stride = ceil_div(panels_.columns, 256);
+  threads.for_ranges(panels_.depth, panels_.width, [&](int64_t first, int64_t end, int) {
+    int64_t columns = 0;
+    for (int64_t panel = 0; panel < panels_.count(); panel += stride) {
+      const void* const rows =
+          panels_.at(packed, panels_.offset_of(panel) + first * panels_.step_in(panel));
+      add_row_squares(part(panel, first, end - first, rows), &row_sizes_[first]);
+      columns += panels_.columns_in(panel);
+    }
+    for (int64_t row = first; row < end; ++row) {
+      const float size = size_of_squares(row_sizes_[row] / static_cast<float>(columns));
+      row_sizes_[row] = random_bits(0, row) % 2 == 0 ? size : -size;
+    }
+  });
+}
+
+void Balance::apply(const Threads& threads, float* packed) const {
+  threads.for_each(panels_.count(), [&](int64_t panel, int) {
+    balance_panel(whole(panel, packed), packed + panels_.offset_of(panel));
+  });
+}
+
+Tensor Balance::undone(const Tensor& packed) const {
+  Tensor plain = packed.clone();
+  float* next = plain.mutable_values<float>().data();
+  for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+    const auto sizes =
+        std::span(column_sizes_).subspan(panel * panels_.width, panels_.step_in(panel));
+    for (const float row_size : row_sizes_) {
+      for (const float column_size : sizes) {
+        *next = *next * column_size * row_size;
+        ++next;
+      }
+    }
+  }
+  return plain;
+}
+
+SizedPanel Balance::part(int64_t panel, int64_t first_row, int64_t depth,
+                         const void* elements) const {
+  return {elements,
+          panels_.dtype,
+          depth,
+          panels_.step_in(panel),
+          &row_sizes_[first_row],
+          &column_sizes_[panel * panels_.width]};
+}
+
+SizedPanel Balance::whole(int64_t panel, const void* packed) const {
+  return part(panel, 0, panels_.depth, panels_.at(packed, panels_.offset_of(panel)));
+}
+
+}  // namespace infer::cpu

@@ -1,0 +1,69 @@
+#include "backends/cpu/pairing.h"
+
+#include "backends/cpu/processor.h"
+
+namespace infer::cpu {
+
+bool Pairing::suits(const Panels& panels) {
+  // Measured costs for one row, in multiply-adds of a vector.
+  constexpr double kRow = 30;
+  constexpr double kLeftVector = 8;
+  constexpr double kResultVector = 3;
+  constexpr double kTerm = 0.75;
+  const auto depth = double(panels.depth);
+  const auto vectors = double(ceil_div(panels.columns, panels.lanes));
+  return processor().has_spare_adders && kRow + depth / double(panels.lanes) * kLeftVector +
+                                                 vectors * (depth * kTerm + kResultVector) <
+                                             vectors * depth;
+}
+
+Pairing::Pairing(const Threads& threads, const Panels& panels, const Balance& balance, int64_t rows,
+                 int64_t block_rows, Scratch& scratch)
+    : panels_(panels),
+      balance_(&balance),
+      pairs_(rows > 3),  // Fewer wait for the weights to arrive, however they are multiplied.
+      // An odd number of vectors, so that rows do not fall into the same cache sets.
+      row_step_(((ceil_div(panels.depth, panels.lanes) + 1) | 1) * panels.lanes),
+      left_rows_(
+          scratch.add(block_rows * int64_t{sizeof(BalancedRow) / sizeof(float)}, threads.count())),
+      left_(scratch.add(checked_mul(block_rows, row_step_), threads.count())) {
+  for (int64_t row = 0; row < block_rows; ++row) row_offsets_.push_back(row * row_step_);
+}
+
+BalancedRow* Pairing::left_rows(const Frame& frame, int worker) const {
+  return reinterpret_cast<BalancedRow*>(left_rows_.in(frame, worker));
+}
+
+void Pairing::prepare_left(const PanelProduct& block, const Frame& frame, int worker) const {
+  balance_rows(block, balance_->row_sizes(), left_.in(frame, worker), row_step_,
+               left_rows(frame, worker));
+}
+
+void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Frame& frame,
+                       int worker) const {
+  const int64_t panel = product.first_column / panels_.width;
+  const Segment terms{first_term, product.depth()};
+  const SizedPanel stored = balance_->part(panel, first_term, terms.length, product.panel);
+  const bool is_last = first_term + terms.length == panels_.depth;
+  PairedProduct run{product, nullptr, nullptr, is_last ? stored.column_sizes : nullptr};
+  run.left = left_.in(frame, worker);
+  run.segments = {&terms, 1};
+  if (panels_.dtype != DType::F32) {
+    float* const widened = widening_buffer(stored.depth * stored.step);
+    balance_panel(stored, widened);
+    run.panel = widened;
+  }
+
+  const BalancedRow* const rows = left_rows(frame, worker);
+  for (int64_t first = 0, end = 0; first < product.rows; first = end) {
+    while (end < product.rows && rows[end].is_paired == rows[first].is_paired) ++end;
+    run.rows = end - first;
+    run.first_row = product.first_row + first;
+    run.row_offsets = &row_offsets_[first];
+    run.left_rows = rows + first;
+    run.column_excesses = pairs_ && rows[first].is_paired ? balance_->excesses(panel) : nullptr;
+    multiply_pairs(run);
+  }
+}
+
+}  // namespace infer::cpu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backends/cpu/simd/gemm.h"
+#include "core/checked.h"
+
+namespace infer::cpu {
+
+/// The right-hand matrix of a product as the kernels read it: panels of neighbouring columns, each
+/// one dense from its first row to its last. The last may be narrower, and is padded with zeros to
+/// whole vectors. The layout depends on the matrix alone, so one copy serves every input shape.
+struct Panels {
+  /// The elements are float32, or 16-bit floats that are widened as they are read, or words.
+  Panels(int64_t rows, int64_t total_columns, DType stored = DType::F32,
+         int64_t widest = panel_width())
+      : depth(rows), columns(total_columns), width(widest), lanes(cpu::lanes()), dtype(stored) {}
+
+  int64_t count() const { return ceil_div(columns, width); }
+  int64_t columns_in(int64_t panel) const { return std::min(width, columns - panel * width); }
+  int64_t step_in(int64_t panel) const { return round_up(columns_in(panel), lanes); }
+  int64_t offset_of(int64_t panel) const { return panel * depth * width; }
+  const std::byte* at(const void* packed, int64_t offset) const {
+    return static_cast<const std::byte*>(packed) + offset * size_of(dtype);
+  }
+  int64_t floats() const { return checked_mul(depth, round_up(columns, lanes)); }
+
+  int64_t depth;
+  int64_t columns;
+  int64_t width;
+  int64_t lanes;
+  DType dtype;
+};
+
+}  // namespace infer::cpu
