@@ -91,6 +91,8 @@ void Gemm::cut_rows(int64_t most_rows) {
     rows / (row_blocks_ + 1) >= kFewestRows || panels_in_task_ == 1 ? ++row_blocks_
                                                                     : --panels_in_task_;
   }
+  streams_left_ =
+      row_blocks_ > threads_.count() && panels_.floats() <= processor().cache_floats / 4;
 }
 
 void Gemm::run(const float* left, const void* right, const Result& result,
@@ -108,9 +110,9 @@ void Gemm::run(const float* left, const void* right, const Result& result,
     for (int64_t panel = first_panel;
          panel < std::min(panels_.count(), first_panel + panels_in_task_); ++panel) {
       for (const Chunk& chunk : chunks_) {
-        const PanelProduct product =
-            product_of(left, offsets, panels_.at(right, right_offsets_[batch]), result, first_row,
-                       panel, chunk);
+        PanelProduct product = product_of(left, offsets, panels_.at(right, right_offsets_[batch]),
+                                          result, first_row, panel, chunk);
+        if (streams_left_) fetch_next_left(product, panel, chunk);
         pairing_ ? pairing_->multiply(product, chunk.start, frame, worker)
                  : multiply_plainly(product);
       }
@@ -130,6 +132,18 @@ void Gemm::run_block(const float* left, const void* right, const Result& result,
       multiply_plainly(product_of(left, offsets, right, result, first_row + done, panel, chunk));
     }
   }
+}
+
+void Gemm::fetch_next_left(PanelProduct& product, int64_t panel, const Chunk& chunk) const {
+  // The next block most likely follows this one. Each piece of the work fetches its share.
+  const int64_t last_row = product.row_offsets[product.rows - 1];
+  const int64_t span = last_row - product.row_offsets[0];
+  if (span <= 0 || span > product.rows * panels_.depth) return;
+  const int64_t done = panels_.offset_of(panel) + chunk.start * product.panel_step;
+  product.upcoming = product.left + (last_row + segments_.back().offset + segments_.back().length +
+                                     span * done / panels_.floats());
+  product.upcoming_bytes =
+      span * chunk.depth * product.panel_step / panels_.floats() * int64_t{sizeof(float)};
 }
 
 PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offsets,

@@ -47,6 +47,7 @@ class Gemm {
   PanelProduct product_of(const float* left, std::span<const int64_t> offsets, const void* right,
                           const Result& result, int64_t first_row, int64_t panel,
                           const Chunk& chunk) const;
+  void fetch_next_left(PanelProduct& product, int64_t panel, const Chunk& chunk) const;
 
   Threads threads_;
   RowWalk rows_;
@@ -58,6 +59,8 @@ class Gemm {
   int64_t rows_in_batch_;
   int64_t row_blocks_;  // In a batch.
   int64_t panels_in_task_;
+  bool streams_left_;  // Whether the right side stays in the cache, so that the left is worth
+                       // fetching.
 };
 
 }  // namespace infer::cpu
