@@ -7,9 +7,9 @@
 
 namespace infer::cpu {
 
-/// A convolution of stride 1 by Winograd's F(4, 3), which makes four outputs from six products
-/// where twelve would be needed: along one axis, or along both of two. A longer window is the sum
-/// of windows of three taps, and a dilated one works on every so many pixels.
+/// A convolution of stride 1 by Winograd's method, which makes a tile of results from a few
+/// products: 36 in place of 144 for a square, and 8 in place of 18 or 20 for a line. A longer
+/// window is the sum of short parts, and a dilated one works on every so many pixels.
 ///
 /// The filters are transformed as they are needed, a cache-sized piece at a time, from the panels
 /// that the direct method uses. Storing them transformed would take four times the memory, and
@@ -27,8 +27,7 @@ class Winograd {
  private:
   /// An axis whose window is 1 is not transformed, and its tiles are single pixels.
   struct Axis {
-    int64_t side() const { return window > 1 ? 4 : 1; }
-    int64_t parts() const { return ceil_div(window, 3); }
+    int64_t parts() const { return ceil_div(window, taps); }
     int64_t tiles() const;
 
     int64_t window = 1;
@@ -38,9 +37,11 @@ class Winograd {
     int64_t input_step = 0;
     int64_t output_length = 1;
     int64_t output_step = 0;  // In rows of the result.
+    int64_t taps = 1;         // In a part of the window.
+    int64_t side = 1;         // The results in a tile.
   };
 
-  /// Some channels of one three-tap part of the window.
+  /// Some channels of one part of the window.
   struct Piece {
     int64_t first_tap_down;
     int64_t first_tap_across;
@@ -67,30 +68,42 @@ class Winograd {
     Position across;
   };
 
+  /// Some columns of one panel.
+  struct Strip {
+    int64_t panel = 0;
+    int64_t first = 0;
+    int64_t width = 0;  // A whole number of vectors.
+  };
+
+  static TileForm form_for(const Axis& down, const Axis& across);
   Winograd(const Threads& threads, const Strided& image, Axis down, Axis across,
            const PackedMatrix& filters);
-  bool is_square() const { return down_.window > 1; }
   /// Chooses how to multiply. Returns false if the direct method would be faster.
   bool choose_method();
   void divide_work();
+  void cut_strips(int64_t shares);
 
   Place place_of(int64_t tile) const;
   void advance(Place& place) const;
   int64_t first_tile(int64_t block) const { return tiles_ * block / blocks_; }
-  FilterPatch filter_patch(const Piece& piece, int64_t panel) const;
+  const Strip& after(const Strip& strip) const {
+    return strips_[(&strip - strips_.data() + 1) % strips_.size()];
+  }
+  FilterPatch filter_patch(const Piece& piece, const Strip& strip) const;
   void transform_tile(const float* input, const Place& place, float* to) const;
-  void multiply_block(const Frame& frame, int64_t tiles, int64_t panel, int worker) const;
-  void multiply_in_registers(const Frame& frame, int64_t tiles, int64_t panel, int worker) const;
-  void finish_block(const float* products, int64_t block, int64_t panel,
+  void multiply_block(const Frame& frame, int64_t tiles, const Strip& strip, int worker) const;
+  void multiply_in_registers(const Frame& frame, int64_t tiles, const Strip& strip,
+                             int worker) const;
+  void finish_block(const float* products, int64_t block, const Strip& strip,
                     const Result& result) const;
 
   Threads threads_;
+  TileForm form_;
   Axis down_;
   Axis across_;
   const PackedMatrix* filters_;
   int64_t channels_;
   int64_t image_step_;
-  int64_t planes_;
   int64_t depth_;  // The channels of all parts.
   int64_t tiles_;
   int64_t blocks_;          // Of tiles that share one transforming of the filters.
@@ -98,6 +111,7 @@ class Winograd {
   int64_t chunk_depth_ = 0;
   bool uses_registers_ = false;  // For the transformed filters, in place of `factors_`.
   std::vector<Chunk> chunks_;
+  std::vector<Strip> strips_;
   Shape row_offsets_;
 
   Scratch scratch_;

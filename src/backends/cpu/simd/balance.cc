@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/balance.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/panel-inl.h"
+#include "backends/cpu/simd/result-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {

@@ -12,23 +12,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {
 
-inline constexpr int kMostVectors = kRegisters / 8;
-
 struct Prefetcher {
   const char* next;
   int64_t step;
 };
 
 using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
-
-/// Calls `work` with the number of vectors that hold these columns, as a constant.
-template <int kVectors = kMostVectors, class Work>
-HWY_INLINE void with_vectors(int64_t columns, const Work& work) {
-  if constexpr (kVectors > 1) {
-    if (columns <= (kVectors - 1) * kLanes) return with_vectors<kVectors - 1>(columns, work);
-  }
-  work(std::integral_constant<int, kVectors>());
-}
 
 /// `by_rows` has a kernel for each number of rows, from one up.
 HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const TileKernel> by_rows) {

@@ -12,6 +12,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace infer::cpu::HWY_NAMESPACE {
 
+/// In a row of a tile, and so of a panel.
+inline constexpr int kMostVectors = kRegisters / 8;
+
+/// Calls `work` with the number of vectors that hold these columns, as a constant.
+template <int kVectors = kMostVectors, class Work>
+HWY_INLINE void with_vectors(int64_t columns, const Work& work) {
+  if constexpr (kVectors > 1) {
+    if (columns <= (kVectors - 1) * kLanes) return with_vectors<kVectors - 1>(columns, work);
+  }
+  work(std::integral_constant<int, kVectors>());
+}
+
 /// Starts to fetch the memory that finishing this part of the result will touch.
 HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows, int64_t column,
                                 int64_t columns) {

@@ -4,11 +4,21 @@
 
 #include "backends/cpu/simd/result.h"
 
-// The transforms of Winograd's F(4, 3), along a line or over a square. Transformed values lie in 6
-// or 36 planes, `plane_step` apart.
+// The transforms of Winograd's convolution. Transformed values lie in planes, `plane_step` apart.
 namespace infer::cpu {
 
-/// Six pixels of a channels-last image, or six lines of six.
+/// A tile is a square of 4x4 results for 3x3 taps, from 6x6 pixels; or else a line of 6, 5 or 4
+/// results for 3, 4 or 5 taps, from 8 pixels.
+struct TileForm {
+  int points() const { return is_square ? 6 : 8; }
+  int planes() const { return is_square ? 36 : 8; }
+  int side() const { return points() + 1 - taps; }
+
+  bool is_square;
+  int taps;
+};
+
+/// The pixels of one tile, in a channels-last image.
 struct InputPatch {
   /// Of its pixels along one axis, those from `first` up to `last` are inside the image.
   struct Span {
@@ -26,15 +36,17 @@ struct InputPatch {
 
 void transform_input(const InputPatch& patch, int64_t channels, float* to, int64_t plane_step);
 
-/// Three taps of packed filters, or three lines of three. A tap beyond the window is null.
+/// The taps of one tile's filters, in a panel. A tap beyond the window is null.
 struct FilterPatch {
-  bool is_square;
+  TileForm form;
   DType dtype;
+  int64_t step;  ///< From one channel to the next.
   std::array<const void*, 9> taps;
 };
 
-/// Transforms `count` elements of each tap, a whole number of vectors.
-void transform_filters(const FilterPatch& patch, int64_t count, float* to, int64_t plane_step);
+/// The columns are a whole number of vectors, and lie dense in the planes.
+void transform_filters(const FilterPatch& patch, int64_t channels, int64_t columns, float* to,
+                       int64_t plane_step);
 
 /// The products of four tiles with some channels of one panel of 3x3 filters. For so few
 /// tiles, storing the transformed filters would take longer than using them.
@@ -45,7 +57,8 @@ struct FewTiles {
   DType dtype;
   const void* taps;
   int64_t tap_step;
-  int64_t step;  ///< The columns of the panel, and of the products.
+  int64_t step;     ///< Of the panel.
+  int64_t columns;  ///< A whole number of vectors, and the step of the products.
   int64_t channels;
   const float* inputs;
   int64_t input_plane_step;
@@ -58,14 +71,14 @@ struct FewTiles {
 void multiply_few_tiles(const FewTiles& few);
 bool has_registers_for_few_tiles();
 
-/// Up to four pixels, or four lines of four, of one panel of the result. Each pixel is a row of it.
+/// What lies inside the result of one tile and some columns. Each pixel is a row of it.
 struct OutputPatch {
   struct Span {
     int64_t row_step;
     int64_t count;
   };
 
-  bool is_square;
+  TileForm form;
   Result result;
   int64_t first_row;
   Span down;
