@@ -44,7 +44,8 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   // Reshapes in the middle of a pattern would hide it.
   pass(view_simplifications() + Rules{change_axes(reshapes)});
   pass(simplifications() + composite_fusions() + attention_fusions() + masking_fusions() +
-       padding_fusions() + integer_fusions() + Rules{fuse_rotary_embedding()});
+       padding_fusions() + integer_fusions() + resampling_reorderings() +
+       Rules{fuse_rotary_embedding()});
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
   const size_t before = log.patches.size();

@@ -21,6 +21,9 @@ Rules masking_fusions();
 /// Leaves padding with zeros to the window that slides over it.
 Rules padding_fusions();
 
+/// Moves convolutions of single pixels to the smaller side of a resizing or a pooling.
+Rules resampling_reorderings();
+
 /// Turns products of dequantized values into products of their levels.
 Rules integer_fusions();
 /// Shortens the element-wise work of quantizing and dequantizing.
