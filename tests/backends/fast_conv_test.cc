@@ -46,6 +46,9 @@ TEST(Winograd, MatchesForEveryWindowOfStrideOne) {
            {{{{5, 1, 1, 2, 2}, {5, 1, 1, 2, 2}}}, {1, 16, 15, 32}},
            {{{{1}, {9, 1, 1, 4, 4}}}, {1, 7, 31, 64}},
            {{{{3, 1, 1, 1, 1}, {1}}}, {1, 40, 9, 96}},
+           {{{{4, 1, 1, 3, 0}}}, {1, 301, 48}},
+           {{{{5, 1, 2, 4, 4}}}, {1, 133, 70}},
+           {{{{7, 1, 1, 3, 3}}}, {1, 202, 40}},
            {{{{11, 1, 5, 25, 25}}}, {2, 219, 64}}}) {
     const auto layer = [&](Inputs x) {
       return move_axis(activated(conv(move_axis(x[0], -1, 1), window, 79)), 1, -1);
@@ -58,13 +61,17 @@ TEST(Winograd, MatchesForEveryWindowOfStrideOne) {
 TEST(Winograd, IsAsAccurateWhenChannelsDifferInScale) {
   constexpr int64_t kChannels = 64;
   const Tensor exponents = random_floats({kChannels, 1, 1}, 3, -7, 7);
-  const auto layer = [&](Inputs x) {
-    const Value scales = exp(constant(x[0], exponents));
-    const Value filters = constant(x[0], random_floats({32, kChannels, 3, 3}, 4, -0.125, 0.125));
-    const Window window{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}};
-    return wire(Conv{window}, {move_axis(x[0], -1, 1) * scales, filters / scales});
-  };
-  expect_kernels_match_reference(layer, {random_floats({1, 24, 24, kChannels})});
+  const WindowAxis three{3, 1, 1, 1, 1};
+  for (const Window& window :
+       {Window{{three, three}}, Window{{{1}, three}}, Window{{{1}, {4}}}, Window{{{1}, {5}}}}) {
+    const auto layer = [&](Inputs x) {
+      const Value scales = exp(constant(x[0], exponents));
+      const Shape shape{32, kChannels, window.axes[0].size, window.axes[1].size};
+      const Value filters = constant(x[0], random_floats(shape, 4, -0.125, 0.125));
+      return wire(Conv{window}, {move_axis(x[0], -1, 1) * scales, filters / scales});
+    };
+    expect_kernels_match_reference(layer, {random_floats({1, 24, 24, kChannels})});
+  }
 }
 
 TEST(ConvThenWindow, MatchesForEveryPairOfWindows) {

@@ -38,6 +38,16 @@ TEST(MatMulKernel, SplitsDeepTallAndWideProducts) {
   }
 }
 
+TEST(MatMulKernel, SumsAlongTheLanesForAFewColumns) {
+  for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{
+           {49, 37, 1}, {53, 300, 3}, {50, 5000, 2}, {61, 130, 65}}) {
+    expect_kernels_match_reference(
+        [&](Inputs x) { return apply(Fn::Tanh, {matmul(x[0], x[1]) * 0.125 + x[2]}); },
+        {random_floats({rows, depth}), random_floats({depth, columns}, 2),
+         random_floats({rows, columns}, 3)});
+  }
+}
+
 TEST(MatMulKernel, WidensWeightsThatAreStoredInSixteenBits) {
   for (const DType precision : {DType::F16, DType::BF16}) {
     const Tensor matrix = with_element(random_floats({700, 75}), 5, 1e-6F).cast(precision);

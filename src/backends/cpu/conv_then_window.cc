@@ -1,6 +1,7 @@
 #include "backends/cpu/conv_then_window.h"
 
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/pairing.h"
 #include "backends/cpu/sliding_window.h"
 #include "ops/conv.h"
 #include "ops/pool.h"
@@ -8,10 +9,13 @@
 namespace infer::cpu {
 namespace {
 
-/// Whether it is a 2-D convolution that runs as a direct matrix product whatever its sizes.
+/// Whether it is a 2-D convolution that runs as a plain matrix product whatever its sizes.
 bool is_direct(const Node& node) {
   const Site site(node.op, node.inputs, Threads(1));
   if (find_kernel(site) != &kConv) return false;
+  // Fusing gives up pairing, which gains more where sums are long.
+  const Shape filters = hints(site.inputs[1].shape());
+  if (Pairing::gain({volume(filters) / filters[0], filters[0]}) > 1.2) return false;
   const std::vector<WindowAxis>& axes = site.op.as<Conv>()->window.axes;
   const auto strides = [](const WindowAxis& axis) { return axis.stride > 1; };
   const auto is_point = [](const WindowAxis& axis) { return axis.size == 1; };

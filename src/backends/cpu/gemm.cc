@@ -45,13 +45,12 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
 Gemm::Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights,
            Scratch& scratch)
     : Gemm(threads, left, weights.panels()) {
-  // Weights of 16 bits are balanced anew for each block, which a few rows would not repay.
+  // A few rows would not repay balancing the weights anew for each block.
   if (!weights.is_balanced() && rows_in_batch_ < kFewestRows) return;
-  const Balance* const balance = weights.balance(threads);
-  if (!balance) return;
+  if (!weights.balance(threads)) return;
   cut_rows(std::max<int64_t>(2 * kFewestRows, processor().cache_floats / 4 / panels_.depth));
-  pairing_.emplace(threads, panels_, *balance, rows_in_batch_,
-                   ceil_div(rows_in_batch_, row_blocks_), scratch);
+  pairing_.emplace(threads, weights, rows_in_batch_, ceil_div(rows_in_batch_, row_blocks_),
+                   scratch);
 }
 
 void Gemm::cut_depth() {
@@ -169,6 +168,7 @@ PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offset
       .first_column = panel * panels_.width,
       .accumulates = chunk.start > 0,
       .is_result_cold = result.is_cold && (chunk.start == 0 || is_last),
+      .may_turn = rows_in_batch_ >= kFewestRows,
       .upcoming = rows > kOneTile ? panels_.at(right, next < panels_.floats() ? next : 0) : nullptr,
       .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))};
 }

@@ -58,10 +58,11 @@ void Packer::pack(const Threads& threads, void* packed, const void* matrix) cons
 PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, Packing packing)
     : panels_(panels_of(matrix.shape(), matrix.dtype(), packing.width)),
       packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})),
-      is_to_be_measured_(packing.may_balance && Pairing::suits(panels_)) {
+      is_to_be_measured_(Pairing::gain(panels_) > 1) {
   Packer(matrix.shape(), matrix.strides(), matrix.dtype(), packing.width)
       .pack(threads, packed_.mutable_data(), matrix.data());
-  if (panels_.dtype == DType::F32 && balance(threads)) {
+  if (packing.may_balance && panels_.dtype == DType::F32 && balance(threads)) {
+    is_balanced_ = true;
     balance_->apply(threads, packed_.mutable_values<float>().data());
   }
 }
@@ -105,7 +106,7 @@ const Balance* PackedMatrix::balance(const Threads& threads) const {
 }
 
 void PackedMatrix::restore(const Tensor& values) const {
-  const Tensor packed = is_balanced() ? balance_->undone(packed_) : packed_;
+  const Tensor packed = is_balanced_ ? balance_->undone(packed_) : packed_;
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
     auto [shape, strides, offset] = panel_view(panels_, panel, values.shape());
     values.slice(values.rank() - 1, panel * panels_.width, panels_.columns_in(panel))

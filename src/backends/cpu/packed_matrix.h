@@ -53,9 +53,9 @@ class PackedMatrix final : public WeightForm {
 
   const Panels& panels() const { return panels_; }
   const void* data() const { return packed_.data(); }
-  /// Float32 elements are balanced as they are packed, if pairing them would be faster.
-  bool is_balanced() const { return panels_.dtype == DType::F32 && balance_; }
-  /// Null if it should not be paired. For 16-bit elements, any thread measures it on first asking.
+  /// Whether its `balance` has been applied to the elements, as only float32 ones allow.
+  bool is_balanced() const { return is_balanced_; }
+  /// Null if it should not be paired. Any thread may be the first to ask, and so measure it.
   const Balance* balance(const Threads& threads) const;
   bool is_lossless() const override { return true; }
   void restore(const Tensor& values) const override;
@@ -63,6 +63,7 @@ class PackedMatrix final : public WeightForm {
  private:
   Panels panels_;
   Tensor packed_;
+  bool is_balanced_ = false;
   mutable std::mutex balance_mutex_;
   mutable bool is_to_be_measured_;
   mutable std::optional<Balance> balance_;

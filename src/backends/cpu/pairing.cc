@@ -4,7 +4,7 @@
 
 namespace infer::cpu {
 
-bool Pairing::suits(const Panels& panels) {
+double Pairing::gain(const Panels& panels) {
   // Measured costs for one row, in multiply-adds of a vector.
   constexpr double kRow = 30;
   constexpr double kLeftVector = 8;
@@ -12,18 +12,19 @@ bool Pairing::suits(const Panels& panels) {
   constexpr double kTerm = 0.75;
   const auto depth = double(panels.depth);
   const auto vectors = double(ceil_div(panels.columns, panels.lanes));
-  return processor().has_spare_adders && kRow + depth / double(panels.lanes) * kLeftVector +
-                                                 vectors * (depth * kTerm + kResultVector) <
-                                             vectors * depth;
+  const double paired =
+      kRow + depth / double(panels.lanes) * kLeftVector + vectors * (depth * kTerm + kResultVector);
+  return processor().has_spare_adders ? std::max(1.0, vectors * depth / paired) : 1;
 }
 
-Pairing::Pairing(const Threads& threads, const Panels& panels, const Balance& balance, int64_t rows,
+Pairing::Pairing(const Threads& threads, const PackedMatrix& weights, int64_t rows,
                  int64_t block_rows, Scratch& scratch)
-    : panels_(panels),
-      balance_(&balance),
+    : panels_(weights.panels()),
+      balance_(weights.balance(threads)),
+      is_balanced_(weights.is_balanced()),
       pairs_(rows > 3),  // Fewer wait for the weights to arrive, however they are multiplied.
       // An odd number of vectors, so that rows do not fall into the same cache sets.
-      row_step_(((ceil_div(panels.depth, panels.lanes) + 1) | 1) * panels.lanes),
+      row_step_(((ceil_div(panels_.depth, panels_.lanes) + 1) | 1) * panels_.lanes),
       left_rows_(
           scratch.add(block_rows * int64_t{sizeof(BalancedRow) / sizeof(float)}, threads.count())),
       left_(scratch.add(checked_mul(block_rows, row_step_), threads.count())) {
@@ -48,10 +49,10 @@ void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Fr
   PairedProduct run{product, nullptr, nullptr, is_last ? stored.column_sizes : nullptr};
   run.left = left_.in(frame, worker);
   run.segments = {&terms, 1};
-  if (panels_.dtype != DType::F32) {
-    float* const widened = widening_buffer(stored.depth * stored.step);
-    balance_panel(stored, widened);
-    run.panel = widened;
+  if (!is_balanced_) {
+    float* const balanced = widening_buffer(stored.depth * stored.step);
+    balance_panel(stored, balanced);
+    run.panel = balanced;
   }
 
   const BalancedRow* const rows = left_rows(frame, worker);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backends/cpu/balance.h"
 #include "backends/cpu/host_memory.h"
+#include "backends/cpu/packed_matrix.h"
 
 namespace infer::cpu {
 
@@ -9,13 +9,14 @@ namespace infer::cpu {
 /// (`simd/pairs.h`) wherever that is as accurate as a plain one.
 class Pairing {
  public:
-  /// Whether this processor has adders beside its multipliers, and the matrix is large enough to
-  /// repay the balancing of the left rows.
-  static bool suits(const Panels& panels);
+  /// How many times faster than a plain product it should be. That exceeds 1 if this processor has
+  /// adders beside its multipliers, and the matrix is large enough to repay balancing the left
+  /// rows.
+  static double gain(const Panels& panels);
 
   /// Of `rows` in all, a block has at most `block_rows`.
-  Pairing(const Threads& threads, const Panels& panels, const Balance& balance, int64_t rows,
-          int64_t block_rows, Scratch& scratch);
+  Pairing(const Threads& threads, const PackedMatrix& weights, int64_t rows, int64_t block_rows,
+          Scratch& scratch);
 
   /// Takes in the left side of a block, at its whole depth. It serves this worker for all panels.
   void prepare_left(const PanelProduct& block, const Frame& frame, int worker) const;
@@ -28,6 +29,7 @@ class Pairing {
 
   Panels panels_;
   const Balance* balance_;
+  bool is_balanced_;  // Or else each piece of the weights is balanced as it is needed.
   bool pairs_;
   int64_t row_step_;
   Shape row_offsets_;

@@ -36,6 +36,7 @@ struct PanelProduct {
   int64_t first_column = 0;
   bool accumulates = false;     ///< Whether it adds to what the result holds.
   bool is_result_cold = false;  ///< Whether the result, or a residual, is unlikely to be cached.
+  bool may_turn = false;  ///< Whether the rows of all blocks are enough to repay turning the panel.
 
   /// Memory to bring into the cache meanwhile, a little with each step: the next panel.
   const void* upcoming = nullptr;

@@ -30,7 +30,7 @@ HWY_INLINE Vector exp2_near_zero(Vector x) {
                     0.00132647355F);
 }
 
-/// For x up to 127. Below -126 the result is zero.
+/// For x up to 127, and infinite at 128. Below -126 the result is zero.
 HWY_INLINE Vector exp2(Vector x) {
   x = at_least(splat(-127), x);
   const Vector whole = hn::Round(x);
@@ -57,9 +57,13 @@ HWY_INLINE Vector exp_below(Vector x, Vector largest) {
   return exp2(hn::Mul(hn::Sub(x, largest), splat(std::numbers::log2e_v<float>)));
 }
 
-HWY_INLINE Vector sigmoid(Vector x) {
-  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+/// `numerator` times the sigmoid of x, for an `x` that may be off by its last place.
+HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x) {
+  const Vector power = at_most(splat(128), hn::Mul(x, splat(-std::numbers::log2e_v<float>)));
+  return hn::Div(numerator, hn::Add(splat(1), exp2(power)));
 }
+
+HWY_INLINE Vector sigmoid(Vector x) { return times_sigmoid(splat(1), x); }
 
 HWY_INLINE Vector tanh(Vector x) {
   const Vector square = hn::Mul(x, x);
@@ -84,7 +88,7 @@ HWY_INLINE Vector gelu(Vector x) {
 
 HWY_INLINE Vector gelu_tanh(Vector x) {
   constexpr float kSlope = 1.59576912F;  // 2 sqrt(2 / pi)
-  return hn::Mul(x, sigmoid(hn::Mul(x, polynomial(hn::Mul(x, x), kSlope, kSlope * 0.044715F))));
+  return times_sigmoid(x, hn::Mul(x, polynomial(hn::Mul(x, x), kSlope, kSlope * 0.044715F)));
 }
 
 HWY_INLINE Vector erf(Vector x) {

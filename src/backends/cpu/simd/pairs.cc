@@ -80,12 +80,8 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
   }
   prefetcher.next = upcoming;
 
-  const Result& result = product.result;
   const BalancedRow* const rows = product.left_rows + row;
-  row += product.first_row;
-  if (product.accumulates) {
-    sums.apply(Fn::Add, Tile{result.data, result.row_step, 1}.from(row, product.first_column));
-  }
+  add_earlier_sums(sums, product, row);
   if (product.column_sizes && product.column_excesses) {
     sums.for_each_within(kLanes, [&](Vector& sum, int r, int column, int64_t) HWY_ATTR {
       sum = hn::Sub(hn::Sub(sum, splat(rows[r].excess)), load(product.column_excesses + column));
@@ -96,7 +92,7 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
       sum = hn::Mul(hn::Mul(sum, load(product.column_sizes + column)), splat(rows[r].size));
     });
   }
-  sums.store_before_tail(result, row, product.first_column);
+  sums.store_before_tail(product.result, product.first_row + row, product.first_column);
 }
 
 template <int kVectors, int... kRow>

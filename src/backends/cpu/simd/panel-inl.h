@@ -19,6 +19,14 @@ struct Prefetcher {
 
 using TileKernel = void (*)(const PanelProduct&, int64_t, Prefetcher&);
 
+template <int kRows, int kVectors>
+HWY_INLINE void add_earlier_sums(Registers<kRows, kVectors>& sums, const PanelProduct& product,
+                                 int64_t row) {
+  if (!product.accumulates) return;
+  const Tile earlier{product.result.data, product.result.row_step, 1};
+  sums.apply(Fn::Add, earlier.from(product.first_row + row, product.first_column));
+}
+
 /// `by_rows` has a kernel for each number of rows, from one up.
 HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const TileKernel> by_rows) {
   // Tiles of even height: a last one of a row or two would leave the multipliers idle.

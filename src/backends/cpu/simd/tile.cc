@@ -138,7 +138,7 @@ void apply_to_tile(Fn fn, const Tile* in, const TileOut& out) {
     UNARY(Softplus, softplus(a));
     UNARY(Gelu, gelu(a));
     UNARY(GeluTanh, gelu_tanh(a));
-    UNARY(Silu, hn::Mul(a, sigmoid(a)));
+    UNARY(Silu, times_sigmoid(a, a));
     UNARY(HardSwish, hard_swish(a));
     UNARY(IsNaN, truth(hn::IsNaN(a)));
     UNARY(Not, truth(hn::Eq(a, zero())));
