@@ -1,5 +1,6 @@
 #include "api/model_impl.h"
 #include "backends/registry.h"
+#include "core/machine.h"
 #include "loaders/onnx/reader.h"
 #include "loaders/onnx/source.h"
 #include "runtime/executor.h"
@@ -27,15 +28,21 @@ Call call_of(const Engine& engine, const InputShapes& shapes,
   return call;
 }
 
+int loading_threads(const ModelOptions& options) {
+  return options.threads > 0 ? options.threads : usable_cores();
+}
+
 }  // namespace
 
 Model Model::load(const std::filesystem::path& path, const ModelOptions& options) {
-  return Model(make_engine(options, [&] { return onnx::read_document(path); }));
+  return Model(
+      make_engine(options, [&] { return onnx::read_document(path, loading_threads(options)); }));
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const ModelOptions& options) {
-  return Model(make_engine(
-      options, [&] { return onnx::read_document(bytes, options.external_data_folder); }));
+  return Model(make_engine(options, [&] {
+    return onnx::read_document(bytes, options.external_data_folder, loading_threads(options));
+  }));
 }
 
 const std::vector<Port>& Model::inputs() const { return impl_->source().inputs(); }

@@ -43,12 +43,13 @@ ExternalData ExternalData::beside(const fs::path& model) {
 
 ExternalData ExternalData::skipped() { return {{}, {}, true}; }
 
-const ByteSource& ExternalData::open(const std::string& location) {
+std::shared_ptr<const ByteSource> ExternalData::open(const std::string& location) {
+  const std::scoped_lock lock(mutex_);
   if (!open_file_ || location != open_location_) {
-    open_file_.emplace(resolve(location));
+    open_file_ = std::make_shared<const ByteSource>(resolve(location));
     open_location_ = location;
   }
-  return *open_file_;
+  return open_file_;
 }
 
 fs::path ExternalData::resolve(const std::string& location) const {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,8 @@ class ExternalData {
   static ExternalData skipped();
 
   bool is_skipped() const { return is_skipped_; }
-  /// The file at `location`, which stays open until another is asked for.
-  const ByteSource& open(const std::string& location);
+  /// The file at `location`, which stays open until another is asked for. Any thread may ask.
+  std::shared_ptr<const ByteSource> open(const std::string& location);
 
  private:
   ExternalData(std::filesystem::path folder, std::filesystem::path model, bool is_skipped = false)
@@ -35,8 +36,9 @@ class ExternalData {
   std::filesystem::path folder_;
   std::filesystem::path model_;
   bool is_skipped_;
+  std::mutex mutex_;
   std::string open_location_;
-  std::optional<ByteSource> open_file_;
+  std::shared_ptr<const ByteSource> open_file_;
 };
 
 }  // namespace infer::onnx

@@ -4,13 +4,11 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "core/error.h"
 #include "core/limits.h"
 #include "loaders/file_kind.h"
-#include "loaders/onnx/tensor_proto.h"
+#include "loaders/onnx/initializers.h"
 
 namespace infer::onnx {
 namespace {
@@ -114,24 +112,10 @@ Metadata read_metadata(const pb::ModelProto& model, const Opsets& opsets) {
   return metadata;
 }
 
-/// A weight that is narrowed leaves a hole behind, which only smaller ones can fill.
-std::vector<int> largest_first(const Repeated<pb::TensorProto>& tensors) {
-  std::vector<double> sizes;
-  for (const auto& tensor : tensors) {
-    sizes.push_back(std::accumulate(
-        tensor.dims().begin(), tensor.dims().end(), 0.0,
-        [](double sum, int64_t size) { return sum + std::log2(std::max<int64_t>(size, 1)); }));
-  }
-  std::vector<int> order(sizes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](int index) { return sizes[index]; });
-  return order;
-}
-
 /// Copies a parsed model into plain values, reading each tensor on the way.
 class DocumentReader {
  public:
-  explicit DocumentReader(TensorDecoder tensors) : tensors_(tensors) {}
+  DocumentReader(TensorDecoder& tensors, int threads) : tensors_(tensors), threads_(threads) {}
 
   Document read(const pb::ModelProto& model) && {
     Document document{.opsets = read_opsets(model.opset_import())};
@@ -178,16 +162,15 @@ class DocumentReader {
         .outputs = read_ports("output", proto.output()),
     };
     graph.nodes = read_nodes(proto.node());
-    const auto read = [&](const std::string& name, const auto& tensor) {
-      const auto decode = [&] { return tensors_.decode(tensor); };
-      return std::pair(name, Constant::of(or_gap("initializer", name, Tensor(), decode)));
+    const auto add = [&](const std::string& name, const auto& read) {
+      graph.initializers.emplace_back(name, or_gap("initializer", name, Constant::of({}), read));
     };
-    graph.initializers.resize(proto.initializer_size());
-    for (const int index : largest_first(proto.initializer())) {
-      graph.initializers[index] = read(proto.initializer(index).name(), proto.initializer(index));
+    auto constants = read_initializers(proto, tensors_, threads_);
+    for (int index = 0; index < proto.initializer_size(); ++index) {
+      add(proto.initializer(index).name(), [&] { return constants[index].get(); });
     }
     for (const auto& sparse : proto.sparse_initializer()) {
-      graph.initializers.push_back(read(sparse.values().name(), sparse));
+      add(sparse.values().name(), [&] { return Constant::of(tensors_.decode(sparse)); });
     }
     return graph;
   }
@@ -267,7 +250,8 @@ class DocumentReader {
     return graph;
   }
 
-  TensorDecoder tensors_;
+  TensorDecoder& tensors_;
+  int threads_;
   std::map<std::string, std::int64_t> operator_counts_;
   std::vector<std::string> gaps_;
   Opsets opsets_;  // Of the graph or function being read.
@@ -299,21 +283,22 @@ Payloads parse_model(const ByteSource& source, pb::ModelProto& model) {
   });
 }
 
-Document read_model(const ByteSource& source, ExternalData external) {
+Document read_model(const ByteSource& source, ExternalData external, int threads = 1) {
   google::protobuf::Arena arena;
   auto& model = *google::protobuf::Arena::Create<pb::ModelProto>(&arena);
   const Payloads payloads = parse_model(source, model);
   for (const auto& input : model.graph().input()) {
     if (is_blank(input.type())) fail("input ", quote(input.name()), " has no type");
   }
-  return DocumentReader({source, payloads, external}).read(model);
+  TensorDecoder tensors(source, payloads, external);
+  return DocumentReader(tensors, threads).read(model);
 }
 
 }  // namespace
 
-Document read_document(const std::filesystem::path& path) {
+Document read_document(const std::filesystem::path& path, int threads) {
   return in("cannot load", path.native(),
-            [&] { return read_model(ByteSource(path), ExternalData::beside(path)); });
+            [&] { return read_model(ByteSource(path), ExternalData::beside(path), threads); });
 }
 
 Document read_document_alone(const std::filesystem::path& path) {
@@ -322,10 +307,12 @@ Document read_document_alone(const std::filesystem::path& path) {
 }
 
 Document read_document(std::span<const std::byte> bytes,
-                       const std::filesystem::path& external_data_folder) {
-  return at_place(
-      [] { return "cannot load the model"; },
-      [&] { return read_model(ByteSource(bytes), ExternalData::in_folder(external_data_folder)); });
+                       const std::filesystem::path& external_data_folder, int threads) {
+  return at_place([] { return "cannot load the model"; },
+                  [&] {
+                    return read_model(ByteSource(bytes),
+                                      ExternalData::in_folder(external_data_folder), threads);
+                  });
 }
 
 }  // namespace infer::onnx

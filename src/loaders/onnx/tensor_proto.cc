@@ -236,9 +236,9 @@ Tensor TensorDecoder::read_external(const Proto& proto, DType dtype, const Shape
   // A NUL would end the message early.
   const auto place = [&] { return cat("external data ", quote(location.data())); };
   return at_place(place, [&] {
-    const ByteSource& file = external_.open(location);
-    parse_as("the weights", file, [&] { file.require(extent); });
-    return read_raw(file, extent, dtype, shape);
+    const auto file = external_.open(location);
+    parse_as("the weights", *file, [&] { file->require(extent); });
+    return read_raw(*file, extent, dtype, shape);
   });
 }
 

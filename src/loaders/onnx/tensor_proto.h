@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "infer/tensor.h"
@@ -16,7 +17,8 @@ namespace infer::onnx {
 /// The dtype that a `TensorProto.DataType` stands for. Throws if there is none.
 DType dtype_from_code(std::int64_t code);
 
-/// Turns the tensor messages of one file into tensors, wherever their values lie.
+/// Turns the tensor messages of one file into tensors, wherever their values lie. Many threads may
+/// use it at once.
 class TensorDecoder {
  public:
   TensorDecoder(const ByteSource& source, const Payloads& payloads, ExternalData& external)
@@ -36,7 +38,7 @@ class TensorDecoder {
   const ByteSource& source_;
   const Payloads& payloads_;
   ExternalData& external_;
-  std::int64_t bytes_decoded_ = 0;
+  std::atomic<std::int64_t> bytes_decoded_ = 0;
 };
 
 /// Reads a file that holds one TensorProto, and returns it with its name.

@@ -12,7 +12,7 @@ namespace {
 
 class ValueDecoder {
  public:
-  explicit ValueDecoder(TensorDecoder tensors) : tensors_(tensors) {}
+  explicit ValueDecoder(TensorDecoder& tensors) : tensors_(tensors) {}
 
   Tensor decode(const pb::TensorProto& proto) { return tensors_.decode(proto); }
 
@@ -51,7 +51,7 @@ class ValueDecoder {
   }
 
  private:
-  TensorDecoder tensors_;
+  TensorDecoder& tensors_;
 };
 
 template <class Proto>
@@ -62,7 +62,8 @@ NamedTensors::Entry read(const std::filesystem::path& path, const Port& port) {
   if (!is_parsed || !proto.unknown_fields().empty()) fail("it holds no ", declared_type(port));
   const Payloads payloads;
   ExternalData external = ExternalData::beside(path);
-  return {proto.name(), ValueDecoder({source, payloads, external}).decode(proto)};
+  TensorDecoder tensors(source, payloads, external);
+  return {proto.name(), ValueDecoder(tensors).decode(proto)};
 }
 
 }  // namespace

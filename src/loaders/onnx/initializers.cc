@@ -1,0 +1,53 @@
+#include "loaders/onnx/initializers.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/job.h"
+
+namespace infer::onnx {
+
+std::vector<std::future<Constant>> read_initializers(const pb::GraphProto& graph,
+                                                     TensorDecoder& tensors, int threads) {
+  struct Reading {
+    double elements;
+    std::packaged_task<Constant()> task;
+  };
+  std::vector<Reading> readings;
+  std::vector<std::future<Constant>> constants;
+  double total = 0;
+  for (const pb::TensorProto& proto : graph.initializer()) {
+    const double elements = std::accumulate(
+        proto.dims().begin(), proto.dims().end(), 1.0, [](double product, int64_t size) {
+          return std::min(product * double(std::max<int64_t>(size, 1)), 1e18);
+        });
+    std::packaged_task<Constant()> task(
+        [&tensors, &proto] { return Constant::of(tensors.decode(proto)); });
+    constants.push_back(task.get_future());
+    readings.push_back({elements, std::move(task)});
+    total += elements;
+  }
+  // A weight that is narrowed leaves a hole behind, which only smaller ones can fill.
+  std::ranges::stable_sort(readings, std::greater{}, &Reading::elements);
+
+  std::atomic<size_t> next = 0;
+  const auto read = [&, &heap = Job::heap(), cancellation = Job::cancellation()] {
+    const Job job(heap, cancellation);
+    for (size_t index = next++; index < readings.size(); index = next++) readings[index].task();
+  };
+  // A thread must repay its start, and a few take all the memory's bandwidth.
+  constexpr double kElementsForThread = 1 << 19;
+  constexpr int kMostThreads = 4;
+  std::vector<std::future<void>> helpers;
+  for (int count = 2;
+       count <= std::min(threads, kMostThreads) && count * kElementsForThread < total; ++count) {
+    helpers.push_back(std::async(read));
+  }
+  read();
+  for (std::future<void>& helper : helpers) helper.get();
+  return constants;
+}
+
+}  // namespace infer::onnx
