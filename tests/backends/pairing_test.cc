@@ -45,7 +45,7 @@ Wiring times(const Tensor& right) {
 bool is_paired(const Wiring& wiring, const Tensor& input) {
   Runner runner(wiring, {input});
   runner.run({input});
-  return runner.first_stage().steps().at(0).launch.method == "paired gemm";
+  return runner.first_stage().steps().at(0).launch->method == "paired gemm";
 }
 
 /// The root mean square of each error over the sum of its terms' magnitudes.
@@ -158,7 +158,7 @@ TEST_F(Pairing, GivesBackTheExactWeightsToALaterPlan) {
   };
   Runner runner(product_or_weights, {random_floats({9, 200})});
   runner.run({random_floats({9, 200})});
-  EXPECT_EQ(runner.first_stage().steps().at(0).launch.method, "paired gemm");
+  EXPECT_EQ(runner.first_stage().steps().at(0).launch->method, "paired gemm");
   EXPECT_TRUE(is_close(runner.run({random_floats({1, 200}, 1, 1, 1)})[0], right, kExact));
 }
 

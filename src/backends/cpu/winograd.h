@@ -2,21 +2,18 @@
 
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/packed_matrix.h"
-#include "backends/cpu/simd/winograd.h"
-#include "ops/window.h"
+#include "backends/cpu/winograd_tiles.h"
 
 namespace infer::cpu {
 
 /// A convolution of stride 1 by Winograd's method, which makes a tile of results from a few
-/// products: 36 in place of 144 for a square, and 8 in place of 18 or 20 for a line. A longer
-/// window is the sum of short parts, and a dilated one works on every so many pixels.
+/// products: 36 in place of 144 for a square, and 8 in place of 18 or 20 for a line.
 ///
 /// The filters are transformed as they are needed, a cache-sized piece at a time, from the panels
 /// that the direct method uses. Storing them transformed would take four times the memory, and
 /// reading them from there would take about as long.
 class Winograd {
  public:
-  static bool applies_to(const Window& window);
   /// Nothing, unless it applies and should be faster than the direct method.
   static std::optional<Winograd> plan(const Threads& threads, const Window& window,
                                       const BoundOperands& operands, const PackedMatrix& filters);
@@ -25,48 +22,15 @@ class Winograd {
   void run(const Frame& frame, const Result& result) const;
 
  private:
-  /// An axis whose window is 1 is not transformed, and its tiles are single pixels.
-  struct Axis {
-    int64_t parts() const { return ceil_div(window, taps); }
-    int64_t tiles() const;
-
-    int64_t window = 1;
-    int64_t dilation = 1;
-    int64_t padding = 0;
-    int64_t input_length = 1;
-    int64_t input_step = 0;
-    int64_t output_length = 1;
-    int64_t output_step = 0;  // In rows of the result.
-    int64_t taps = 1;         // In a part of the window.
-    int64_t side = 1;         // The results in a tile.
-  };
-
   /// Some channels of one part of the window.
   struct Piece {
-    int64_t first_tap_down;
-    int64_t first_tap_across;
+    WinogradTiles::Part part;
     int64_t first_channel;
     int64_t channels;
     int64_t position;  // In its chunk.
   };
   /// The pieces whose filters are transformed at once.
   using Chunk = std::vector<Piece>;
-
-  /// The first pixel of a tile along one axis, and which of the interleaved sequences it is in.
-  struct Position {
-    Position(const Axis& axis, int64_t tile);
-    /// Returns false on going back to the start.
-    bool advance(const Axis& axis);
-
-    int64_t phase;
-    int64_t pixel;
-  };
-
-  struct Place {
-    int64_t image;
-    Position down;
-    Position across;
-  };
 
   /// Some columns of one panel.
   struct Strip {
@@ -75,22 +39,19 @@ class Winograd {
     int64_t width = 0;  // A whole number of vectors.
   };
 
-  static TileForm form_for(const Axis& down, const Axis& across);
-  Winograd(const Threads& threads, const Strided& image, Axis down, Axis across,
+  Winograd(const Threads& threads, WinogradTiles tiles, int64_t channels,
            const PackedMatrix& filters);
   /// Chooses how to multiply. Returns false if the direct method would be faster.
-  bool choose_method();
+  bool choose_method(int64_t pixels);
   void divide_work();
   void cut_strips(int64_t shares);
 
-  Place place_of(int64_t tile) const;
-  void advance(Place& place) const;
-  int64_t first_tile(int64_t block) const { return tiles_ * block / blocks_; }
+  int64_t first_tile(int64_t block) const { return tiles_.count() * block / blocks_; }
   const Strip& after(const Strip& strip) const {
     return strips_[(&strip - strips_.data() + 1) % strips_.size()];
   }
   FilterPatch filter_patch(const Piece& piece, const Strip& strip) const;
-  void transform_tile(const float* input, const Place& place, float* to) const;
+  void transform_tile(const float* input, const WinogradTiles::Place& place, float* to) const;
   void multiply_block(const Frame& frame, int64_t tiles, const Strip& strip, int worker) const;
   void multiply_in_registers(const Frame& frame, int64_t tiles, const Strip& strip,
                              int worker) const;
@@ -98,14 +59,11 @@ class Winograd {
                     const Result& result) const;
 
   Threads threads_;
-  TileForm form_;
-  Axis down_;
-  Axis across_;
+  WinogradTiles tiles_;
+  int64_t planes_;
   const PackedMatrix* filters_;
   int64_t channels_;
-  int64_t image_step_;
-  int64_t depth_;  // The channels of all parts.
-  int64_t tiles_;
+  int64_t depth_;           // The channels of all parts.
   int64_t blocks_;          // Of tiles that share one transforming of the filters.
   int64_t block_rows_ = 0;  // Odd, so that planes do not fall into the same cache sets.
   int64_t chunk_depth_ = 0;

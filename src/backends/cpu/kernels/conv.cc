@@ -23,7 +23,7 @@ class ConvKernel final : public Kernel {
         epilogue_(site.epilogue()),
         window_(site.op.as<Conv>()->window),
         filters_(PackedMatrix::of_filters(*site.inputs[1].constant(), threads_,
-                                          {.may_balance = !Winograd::applies_to(window_)})) {}
+                                          {.may_balance = !WinogradTiles::can_serve(window_)})) {}
 
   std::string name() const override { return "gemm"; }
   bool holds(int input) const override { return input == 1; }

@@ -189,7 +189,8 @@ bool has_registers_for_few_tiles() { return kRegisters >= 32; }
 
 template <int kVectors>
 HWY_FLATTEN void transform_output_vectors(const float* from, int64_t plane_step,
-                                          const OutputPatch& patch) {
+                                          const OutputPatch& patch, const Result& result,
+                                          int64_t first_column, int64_t columns) {
   const bool is_square = patch.form.is_square;
   Vector half[4][6][kVectors];
   for (int x = 0; is_square && x < 6; ++x) {
@@ -201,7 +202,7 @@ HWY_FLATTEN void transform_output_vectors(const float* from, int64_t plane_step,
     }
   }
   for (int64_t y = 0; y < patch.down.count; ++y) {
-    Registers<6, kVectors> line{patch.across.count, patch.columns, patch.across.row_step};
+    Registers<6, kVectors> line{patch.across.count, columns, patch.across.row_step};
     line.transform([](Vector) HWY_ATTR { return zero(); });
     const auto collect = [&](const auto& one) HWY_ATTR {
       INFER_UNROLL
@@ -221,17 +222,19 @@ HWY_FLATTEN void transform_output_vectors(const float* from, int64_t plane_step,
       });
     }
     const int64_t row = patch.first_row + y * patch.down.row_step;
-    prefetch_result(patch.result, row + line.rows, line.rows, patch.first_column, line.columns);
-    line.store_before_tail(patch.result, row, patch.first_column);
+    prefetch_result(result, row + line.rows, line.rows, first_column, line.columns);
+    line.store_before_tail(result, row, first_column);
   }
 }
 
-void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch) {
-  with_vectors(patch.columns,
-               [&](auto vectors) { transform_output_vectors<vectors>(from, plane_step, patch); });
+void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch,
+                      const Result& result, int64_t first_column, int64_t columns) {
+  with_vectors(columns, [&](auto vectors) {
+    transform_output_vectors<vectors>(from, plane_step, patch, result, first_column, columns);
+  });
   for (int64_t y = 0; y < patch.down.count; ++y) {
-    patch.result.run_tail(patch.first_row + y * patch.down.row_step, patch.across.count,
-                          patch.first_column, patch.columns, patch.across.row_step);
+    result.run_tail(patch.first_row + y * patch.down.row_step, patch.across.count, first_column,
+                    columns, patch.across.row_step);
   }
 }
 
@@ -252,8 +255,9 @@ INFER_DISPATCH(void, transform_filters,
 INFER_DISPATCH(void, multiply_few_tiles, (const FewTiles& few), (few))
 INFER_DISPATCH(bool, has_registers_for_few_tiles, (), ())
 INFER_DISPATCH(void, transform_output,
-               (const float* from, int64_t plane_step, const OutputPatch& patch),
-               (from, plane_step, patch))
+               (const float* from, int64_t plane_step, const OutputPatch& patch,
+                const Result& result, int64_t first_column, int64_t columns),
+               (from, plane_step, patch, result, first_column, columns))
 
 }  // namespace infer::cpu
 #endif

@@ -12,6 +12,7 @@ namespace infer::cpu {
 struct TileForm {
   int points() const { return is_square ? 6 : 8; }
   int planes() const { return is_square ? 36 : 8; }
+  int all_taps() const { return is_square ? taps * taps : taps; }
   int side() const { return points() + 1 - taps; }
 
   bool is_square;
@@ -71,7 +72,7 @@ struct FewTiles {
 void multiply_few_tiles(const FewTiles& few);
 bool has_registers_for_few_tiles();
 
-/// What lies inside the result of one tile and some columns. Each pixel is a row of it.
+/// The pixels of one tile that lie inside the result. Each pixel is a row of it.
 struct OutputPatch {
   struct Span {
     int64_t row_step;
@@ -79,14 +80,12 @@ struct OutputPatch {
   };
 
   TileForm form;
-  Result result;
   int64_t first_row;
   Span down;
   Span across;
-  int64_t first_column;
-  int64_t columns;
 };
 
-void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch);
+void transform_output(const float* from, int64_t plane_step, const OutputPatch& patch,
+                      const Result& result, int64_t first_column, int64_t columns);
 
 }  // namespace infer::cpu
