@@ -26,8 +26,7 @@ bool is_better_in_floats(const IntegerProduct& op, Inputs inputs) {
   if (!conv || conv->window.channels_last) return false;
   const int64_t depth = ask_value(op.depth(inputs));
   const bool is_direct = conv->window.axes[0].stride > 1 || volume(conv->window.sizes()) == 1;
-  return is_direct && depth <= IntegerProduct::exact_float_depth(inputs) &&
-         (depth <= kShallow || ask_less(inputs[0].size(1), kBytesInWord));
+  return is_direct && depth <= IntegerProduct::exact_float_depth(inputs) && depth <= kShallow;
 }
 
 /// The kernel wants an unsigned left side, with its depth last and in whole words.

@@ -53,11 +53,11 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
 
   const auto* panel = static_cast<const std::int32_t*>(product.panel);
   auto [upcoming, upcoming_step] = prefetcher;
-  for (const auto& [offset, length] : product.segments) {
-    const float* left[kRows];
-    INFER_UNROLL
-    for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r] + offset;
-    for (int64_t k = 0; k < length; ++k, panel += kVectors * kLanes) {
+  const float* left[kRows];
+  INFER_UNROLL
+  for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r];
+  for (const auto [offset, length] : product.segments) {
+    for (int64_t k = offset; k < offset + length; ++k, panel += kVectors * kLanes) {
       Words right[kVectors];
       INFER_UNROLL
       for (int v = 0; v < kVectors; ++v) right[v] = load_words(panel + v * kLanes);

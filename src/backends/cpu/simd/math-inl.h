@@ -30,7 +30,12 @@ HWY_INLINE Vector exp2_near_zero(Vector x) {
                     0.00132647355F);
 }
 
-/// For x up to 127, and infinite at 128. Below -126 the result is zero.
+/// The same polynomial, for |x| up to half of log 2.
+HWY_INLINE Vector exp_near_zero(Vector x) {
+  return polynomial(x, 1, 0.999999745F, 0.499991502F, 0.166676368F, 0.041897951F, 0.0082903199F);
+}
+
+/// For x up to 127. Below -126 the result is zero.
 HWY_INLINE Vector exp2(Vector x) {
   x = at_least(splat(-127), x);
   const Vector whole = hn::Round(x);
@@ -47,7 +52,7 @@ HWY_INLINE Vector exp(Vector x) {
   // In two parts, so that the product with the first is exact.
   const Vector rest =
       hn::NegMulAdd(whole, splat(-2.12194440e-4F), hn::NegMulAdd(whole, splat(0.693359375F), x));
-  const Vector power = exp2_near_zero(hn::Mul(rest, splat(std::numbers::log2e_v<float>)));
+  const Vector power = exp_near_zero(rest);
   if constexpr (kHasMasks) return hn::MulByFloorPow2(power, whole);
   return hn::MulByPow2(power, hn::ConvertInRangeTo(hn::RebindToSigned<Floats>(), whole));
 }
@@ -57,10 +62,8 @@ HWY_INLINE Vector exp_below(Vector x, Vector largest) {
   return exp2(hn::Mul(hn::Sub(x, largest), splat(std::numbers::log2e_v<float>)));
 }
 
-/// `numerator` times the sigmoid of x, for an `x` that may be off by its last place.
-HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x) {
-  const Vector power = at_most(splat(128), hn::Mul(x, splat(-std::numbers::log2e_v<float>)));
-  return hn::Div(numerator, hn::Add(splat(1), exp2(power)));
+HWY_INLINE Vector times_sigmoid(Vector factor, Vector x) {
+  return hn::Div(factor, hn::Add(splat(1), exp(hn::Neg(x))));
 }
 
 HWY_INLINE Vector sigmoid(Vector x) { return times_sigmoid(splat(1), x); }
