@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/job.h"
+#include "core/limits.h"
 #include "core/machine.h"
 #include "support/expect.h"
 
