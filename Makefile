@@ -4,6 +4,7 @@
 # make examples   build the example in C++
 # make test     build and run the tests
 # make test-models   fetch and export real models, and compare with ONNX Runtime
+# make test-neon     cross-compile the kernel tests for AArch64, and run them under QEMU
 # make lint     check formatting, and run the linters
 # make format   format the C++ and the Python
 
@@ -11,15 +12,20 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 EXPORTERS ?= build-suite/export
 ZOO ?= build-suite/zoo
+NEON ?= build-neon
+# GoogleTest's source, as Debian's and Ubuntu's package googletest installs it.
+GOOGLETEST ?= /usr/src/googletest
 ON_PATH := $(shell for name in micromamba mamba conda; do command -v $$name || true; done)
 CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 
 ENV := $(CURDIR)/.env
 INSTALLED := .env/.installed
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
+CROSS := $(abspath $(NEON))/tools
+CROSS_CXX := $(CROSS)/bin/aarch64-conda-linux-gnu-g++
 CXX_FILES = $(shell find src tests examples -name '*.h' -o -name '*.cc')
 
-.PHONY: all run python examples test test-models lint format clean
+.PHONY: all run python examples test test-models test-neon lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -47,6 +53,14 @@ test-models: python examples $(EXPORTERS)/.installed
 	INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench:examples \
 	  $(EXPORTERS)/bin/python -B -m pytest -q -p no:cacheprovider tests/models
 
+# The tests of oneDNN's convolutions are left out with it, and QEMU aborts if a forked child starts
+# a thread.
+test-neon: $(NEON)/build/build.ninja
+	@$(IN_ENV) cmake --build $(NEON)/build --parallel $(JOBS)
+	$(CROSS)/bin/qemu-execve-aarch64 -L $(CROSS)/aarch64-conda-linux-gnu/sysroot \
+	  -E LD_LIBRARY_PATH="$$(dirname $$($(CROSS_CXX) -print-file-name=libstdc++.so.6))" \
+	  $(NEON)/build/kernel_tests --gtest_filter='-OtherConvolutions.*:*ForkedChild'
+
 # The environment's g++ searches its include folder unasked, so clang-tidy has to be told.
 lint: $(BUILD)/build.ninja
 	@$(IN_ENV) clang-format --dry-run --Werror $(CXX_FILES)
@@ -69,6 +83,18 @@ $(BUILD)/build.ninja: $(INSTALLED)
 	$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
 	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+$(NEON)/build/build.ninja: $(NEON)/.installed
+	$(IN_ENV) cmake -S tests/neon -B $(NEON)/build -G Ninja -DCMAKE_SYSTEM_NAME=Linux \
+	  -DCMAKE_CXX_COMPILER="$(CROSS_CXX)" -DCMAKE_C_COMPILER="$(CROSS_CXX:g++=gcc)" \
+	  -DCMAKE_PREFIX_PATH="$(abspath $(NEON))/arm" -DGOOGLETEST="$(GOOGLETEST)"
+
+$(NEON)/.installed: | $(INSTALLED)
+	"$(CONDA)" create --yes --prefix "$(CROSS)" --override-channels --channel conda-forge \
+	  gxx_impl_linux-aarch64=15 sysroot_linux-aarch64=2.28 qemu-execve-aarch64=10
+	CONDA_SUBDIR=linux-aarch64 "$(CONDA)" create --yes --prefix "$(abspath $(NEON))/arm" \
+	  --override-channels --channel conda-forge --no-deps 'libhwy>=1.3'
+	@touch $@
 
 $(EXPORTERS)/.installed: models/requirements.txt | $(INSTALLED)
 	$(IN_ENV) python -m venv $(EXPORTERS)

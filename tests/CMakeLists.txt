@@ -7,7 +7,7 @@ if(INFER_PYTHON)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/conformance/")
+list(FILTER sources EXCLUDE REGEX "/tests/(conformance|neon)/")
 add_executable(infer_tests ${sources})
 # Tests are many and quick, so the time to compile them matters more than the time to run them.
 target_compile_options(infer_tests PRIVATE -O1)

@@ -56,13 +56,13 @@ std::string coordinates(const Shape& shape, int64_t position) {
   return cat('[', join(index, ", "), ']');
 }
 
-std::string element_text(const Tensor& tensor, int64_t position) {
+std::string element_text(const Tensor& tensor, int64_t position, int digits) {
   const Tensor one = tensor.view({}, {}, position);
   if (one.dtype() == DType::String) return quote(one.values<std::string>()[0]);
   if (one.dtype() == DType::Bool) return one.values<bool>()[0] ? "true" : "false";
   if (one.dtype() == DType::U64) return cat(one.values<std::uint64_t>()[0]);
   if (is_integer(one.dtype())) return cat(one.cast(DType::I64).values<int64_t>()[0]);
-  return std::format("{:.6g}", one.cast(DType::F64).values<double>()[0]);
+  return std::format("{:.{}g}", one.cast(DType::F64).values<double>()[0], digits);
 }
 
 Comparison compare_items(const std::string& name, const Tensor& got, const Tensor& want,
@@ -99,9 +99,13 @@ Comparison compare(const std::string& name, const Tensor& got, const Tensor& exp
     mismatches = find_unequal<int64_t>(a.cast(DType::I64), b.cast(DType::I64));
   }
   if (const auto [count, first] = mismatches; count > 0) {
-    comparison.difference = cat(count, " of ", a.size(), " values differ; the first, at ",
-                                coordinates(a.shape(), first), ", is ", element_text(a, first),
-                                ", but ", element_text(b, first), " was expected");
+    int digits = 6;
+    while (digits < 17 && element_text(a, first, digits) == element_text(b, first, digits))
+      ++digits;
+    comparison.difference =
+        cat(count, " of ", a.size(), " values differ; the first, at ",
+            coordinates(a.shape(), first), ", is ", element_text(a, first, digits), ", but ",
+            element_text(b, first, digits), " was expected");
   }
   return comparison;
 }
