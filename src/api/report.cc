@@ -50,7 +50,7 @@ class CallReporter {
     builder_.add_step(std::move(report));
   }
 
-  int64_t bytes_of(int slot) const { return slot_bytes(plan_.slots[slot], sizes_); }
+  int64_t bytes_of(int slot) const { return sizes_(plan_.slots[slot].bytes); }
 
   GraphReport finish() && { return std::move(builder_).finish(); }
 

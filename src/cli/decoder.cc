@@ -1,6 +1,7 @@
 #include "decoder.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "infer/error.h"
@@ -59,7 +60,14 @@ std::int64_t Decoder::feed(Tokens tokens) {
   outputs_ = context_.run(inputs_, options_);
   const Tensor logits = outputs_.at(0).cast(DType::F32);
   const std::span<const float> scores = logits.values<float>();
-  return std::ranges::max_element(scores) - scores.begin();
+  std::int64_t best = 0;
+  float highest = -std::numeric_limits<float>::infinity();
+  for (std::int64_t token = 0; token < std::ssize(scores); ++token) {
+    if (scores[token] > highest) [[unlikely]] {
+      highest = scores[best = token];
+    }
+  }
+  return best;
 }
 
 }  // namespace infer::cli

@@ -117,6 +117,15 @@ void Symbols::replace_a_symbol_in(const Formula& zero) {
       formula.canonical = substitute(formula, atom, replacement);
     }
   }
+  // Many guards now say the same, such as those on the lengths of the layers of a cache.
+  for (const Guard old : std::exchange(guards_, {})) {
+    const Formula* const rewritten = old.formula->canonical.formula();
+    if (old.relation == Guard::Relation::Zero || rewritten == old.formula) {
+      guards_.push_back(old);
+    } else if (rewritten) {
+      guard(*rewritten, old.relation);
+    }
+  }
 }
 
 Dim Symbols::substitute(const Formula& formula, int atom, Dim replacement) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <numeric>
 #include <optional>
 #include <set>
@@ -18,7 +19,7 @@ bool is_placed(const Block& block) { return block.offset != Block::kUnplaced; }
 /// The free parts of an arena that has no end.
 class Gaps {
  public:
-  explicit Gaps(Blocks taken) {
+  Gaps(Blocks taken, std::pmr::memory_resource* nodes) : ends_(nodes), by_size_(nodes) {
     std::ranges::sort(taken, {}, &Block::offset);
     int64_t start = 0;
     for (const Block& block : taken) add(std::exchange(start, block.end()), block.offset);
@@ -57,14 +58,15 @@ class Gaps {
     return end;
   }
 
-  std::map<int64_t, int64_t> ends_;  // By their starts.
-  std::set<std::pair<int64_t, int64_t>> by_size_;
+  std::pmr::map<int64_t, int64_t> ends_;  // By their starts.
+  std::pmr::set<std::pair<int64_t, int64_t>> by_size_;
 };
 
 /// Places blocks as an allocator would, with no look ahead. It is quick however many are live.
 Blocks place_in_turn(Blocks blocks) {
-  Gaps gaps({blocks.begin(), std::ranges::find_if_not(blocks, is_placed)});
-  std::multimap<int, const Block*> live;  // By their last steps.
+  std::pmr::monotonic_buffer_resource nodes;
+  Gaps gaps({blocks.begin(), std::ranges::find_if_not(blocks, is_placed)}, &nodes);
+  std::pmr::multimap<int, const Block*> live(&nodes);  // By their last steps.
   for (Block& block : blocks) {
     while (!live.empty() && live.begin()->first < block.first) {
       const Block& dead = *live.extract(live.begin()).mapped();

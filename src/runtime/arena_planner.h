@@ -14,7 +14,6 @@ struct Block {
   static constexpr std::int64_t kUnplaced = -1;
 
   std::int64_t end() const { return offset + bytes; }
-  bool operator==(const Block&) const = default;
 
   std::int64_t bytes;  ///< A positive multiple of the alignment.
   int first;           ///< It is live from this step...

@@ -2,109 +2,105 @@
 
 #include <algorithm>
 
-#include "core/machine.h"
+#include "runtime/launch.h"
 
 namespace infer {
-namespace {
-
-using Kind = Slot::Kind;
-
-std::string place_of(const Step& step) { return cat(step.op, " ", quote(step.name)); }
-
-}  // namespace
-
-Launch bind_kernel(const Plan& plan, const Step& step, Sizes sizes) {
-  if (step.is_fixed) sizes = {};
-  std::vector<Strided> inputs;
-  std::vector<Shape> outputs;
-  for (const Operand& input : step.inputs) inputs.push_back(input.layout.bind(sizes));
-  for (const int slot : step.outputs) {
-    // A kernel may list its work as it binds, which would exhaust memory before any tensor did.
-    if (const size_t bytes = slot_bytes(plan.slots[slot], sizes); bytes > usable_memory()) {
-      throw Error(cat(place_of(step), ": out of memory: its result needs ", bytes,
-                      " bytes, and the process can get ", usable_memory()),
-                  Error::Kind::OutOfMemory);
-    }
-    outputs.push_back(sizes(plan.slots[slot].shape));
-  }
-  const auto& within = plan.slots[step.outputs[0]].within;
-  const BoundOperands operands{
-      inputs, outputs, sizes,
-      within ? sizes(within->layout.strides) : row_major_strides(outputs[0])};
-  return at_place([&] { return place_of(step); }, [&] { return step.kernel->bind(operands); });
-}
-
-void run_step(const Step& step, const Launch& launch, std::span<const Address> addresses) {
-  const size_t inputs = step.inputs.size();
-  const Frame frame{addresses.first(inputs), addresses.subspan(inputs, step.outputs.size()),
-                    addresses.back()};
-  at_place([&] { return place_of(step); }, [&] { launch.run(frame); });
-}
 
 Binding::Binding(std::shared_ptr<const Plan> plan, Shape values, const Binding* previous,
                  const Binding* sibling)
     : plan_(std::move(plan)),
       stage_number_(previous ? previous->stage_number_ + 1 : 0),
       values_(std::move(values)) {
-  BlockList list(*plan_, sizes(), static_cast<int>(stage().steps.size()));
-  if (previous) {
-    arena_bytes_ = previous->arena_bytes_;
-    for (const auto [slot, block] : previous->survivors_)
-      list.carry(slot, previous->blocks_[block]);
-  }
-  std::vector<int> scratch_blocks;
-  steps_.reserve(stage().steps.size());
-  for (const Step& step : stage().steps) {
-    steps_.push_back({&step, sibling && step.is_fixed ? sibling->steps_[steps_.size()].launch
-                                                      : std::make_shared<const Launch>(
-                                                            bind_kernel(*plan_, step, sizes()))});
-    scratch_blocks.push_back(list.add(step, *steps_.back().launch, step.flushes));
-  }
-  place(list, sibling);
+  const Blueprint& print = stage().blueprint;
+  fixed_launches_ =
+      sibling ? sibling->fixed_launches_
+              : std::make_shared<const std::vector<Launch>>(bind_launches(print.fixed, {}));
+  launches_ = bind_launches(print.varying, sizes());
 
-  for (auto scratch = scratch_blocks.begin(); auto& [step, launch, operands] : steps_) {
-    operands.reserve(step->inputs.size() + step->outputs.size() + 1);
-    for (const Operand& input : step->inputs) operands.push_back(reference(input, list));
-    for (const int slot : step->outputs) {
-      const auto& within = plan_->slots[slot].within;
-      operands.push_back(within ? reference(*within, list) : reference({slot}, list));
-    }
-    Reference& room = operands.emplace_back(Reference{Reference::kArena});
-    if (const int block = *scratch++; block != BlockList::kNone) {
-      room.address.offset = blocks_[block].offset;
-    }
+  Arena arena{previous ? previous->arena_ : nullptr, demands()};
+  if (sibling && sibling->arena_->previous == arena.previous &&
+      sibling->arena_->demands == arena.demands) {
+    arena_ = sibling->arena_;
+  } else {
+    place_blocks_in(arena);
+    arena_ = std::make_shared<const Arena>(std::move(arena));
   }
-  if (stage().measured) measured_ = reference(*stage().measured, list);
+
+  operands_.reserve(print.operands.size());
+  for (const auto& [start, home, offset] : print.operands) {
+    operands_.emplace_back(start).address.offset =
+        (home < 0 ? 0 : arena_->offsets[home]) + sizes()(offset);
+  }
+  steps_.reserve(print.steps.size());
+  for (std::span<const Reference> rest = operands_;
+       const Blueprint::StepEntry& entry : print.steps) {
+    const size_t at = steps_.size();
+    steps_.push_back({&stage().steps[at], &launch_of(entry), rest.first(entry.operand_count),
+                      arena_->scratch_offsets[at]});
+    rest = rest.subspan(entry.operand_count);
+  }
 }
 
-void Binding::place(const BlockList& list, const Binding* sibling) {
-  const auto is_met_by = [](Block needed, const Block& placed) {
-    if (needed.offset == Block::kUnplaced) needed.offset = placed.offset;
-    return needed == placed;
+std::vector<Launch> Binding::bind_launches(const Blueprint::Launches& launches, Sizes sizes) const {
+  std::vector<std::optional<SizedOperands>> operands(launches.layouts_count);
+  std::vector<Launch> bound;
+  bound.reserve(launches.list.size());
+  for (const auto [at, layouts] : launches.list) {
+    const Step& step = stage().steps[at];
+    if (!operands[layouts]) operands[layouts].emplace(*plan_, step, sizes);
+    bound.push_back(operands[layouts]->bind(step));
+  }
+  return bound;
+}
+
+const Launch& Binding::launch_of(const Blueprint::StepEntry& step) const {
+  return (step.is_fixed ? *fixed_launches_ : launches_)[step.launch];
+}
+
+Shape Binding::demands() const {
+  Shape all;
+  for (const Dim& bytes : stage().blueprint.varying_bytes)
+    all.push_back(block_bytes(sizes()(bytes)));
+  for (const Launch& launch : launches_) {
+    all.push_back(block_bytes(launch.scratch_bytes));
+    all.push_back(std::ssize(launch.overwritable_inputs));
+    all.insert(all.end(), launch.overwritable_inputs.begin(), launch.overwritable_inputs.end());
+  }
+  return all;
+}
+
+void Binding::place_blocks_in(Arena& arena) const {
+  const std::vector<Step>& steps = stage().steps;
+  BlockList list(*plan_, sizes(), static_cast<int>(steps.size()));
+  if (arena.previous) {
+    arena.bytes = arena.previous->bytes;
+    for (const auto& [slot, block] : arena.previous->survivors) list.carry(slot, block);
+  }
+  std::vector<int> scratch_blocks(steps.size());
+  for (size_t at = 0; at < steps.size(); ++at) {
+    scratch_blocks[at] =
+        list.add(steps[at], launch_of(stage().blueprint.steps[at]), steps[at].flushes);
+  }
+  const std::vector<Block> blocks = place_blocks(list.blocks());
+  const auto offsets_of = [&](const std::vector<int>& numbers) {
+    std::vector<size_t> offsets(numbers.size());
+    std::ranges::transform(numbers, offsets.begin(), [&](int block) {
+      return block == BlockList::kNone ? 0 : blocks[block].offset;
+    });
+    return offsets;
   };
-  blocks_ = sibling && std::ranges::equal(list.blocks(), sibling->blocks_, is_met_by)
-                ? sibling->blocks_
-                : place_blocks(list.blocks());
-  survivors_ = list.survivors();
-  arena_bytes_ = std::max<size_t>(arena_bytes_, arena_size(blocks_));
-}
-
-Reference Binding::reference(const Operand& operand, const BlockList& list) const {
-  if (operand.slot == Operand::kHeld) return {};
-  const int home = plan_->home(operand.slot);
-  const Slot& slot = plan_->slots[home];
-  size_t offset = sizes()(operand.layout.offset) * size_of(slot.dtype);
-  if (slot.kind == Kind::Constant) return {Reference::kFixed, {slot.constant.get(), offset}};
-  if (slot.kind != Kind::Arena) return {home, {nullptr, offset}};
-  if (const int block = list.block_of(home); block != BlockList::kNone) {
-    offset += blocks_[block].offset;
-  }
-  return {Reference::kArena, {nullptr, offset}};
+  arena.bytes = std::max<size_t>(arena.bytes, arena_size(blocks));
+  arena.offsets = offsets_of(list.blocks_of_slots());
+  arena.scratch_offsets = offsets_of(scratch_blocks);
+  for (const auto [slot, block] : list.survivors())
+    arena.survivors.emplace_back(slot, blocks[block]);
 }
 
 size_t Binding::memory_bytes() const {
-  constexpr size_t kTypicalStep = 1024;
-  return sizeof *this + steps_.size() * kTypicalStep + blocks_.size() * sizeof(Block);
+  constexpr size_t kTypicalLaunch = 1024;
+  return sizeof *this + (launches_.size() + fixed_launches_->size()) * kTypicalLaunch +
+         steps_.size() * sizeof(BoundStep) + operands_.size() * sizeof(Reference) +
+         (arena_->offsets.size() + values_.size()) * sizeof(size_t);
 }
 
 }  // namespace infer

@@ -4,19 +4,11 @@
 
 namespace infer {
 
-/// An address whose buffer may be known only when a call is under way.
-struct Reference {
-  static constexpr int kFixed = -1;
-  static constexpr int kArena = -2;
-
-  int base = kFixed;  ///< Else the slot, for a tensor that the call itself holds.
-  Address address;
-};
-
 struct BoundStep {
   const Step* step;
-  std::shared_ptr<const Launch> launch;
-  std::vector<Reference> operands;  ///< Inputs, outputs, and last the scratch memory.
+  const Launch* launch;
+  std::span<const Reference> operands;  ///< Inputs, and then outputs.
+  size_t scratch_offset;                ///< In the arena.
 };
 
 /// One stage of a plan, fitted to exact sizes: its launches, and their offsets in the arena. It is
@@ -39,30 +31,38 @@ class Binding {
 
   const std::vector<BoundStep>& steps() const { return steps_; }
   /// Where the stage's `measured` lies, if it has one.
-  const Reference& measured() const { return measured_; }
+  const Reference& measured() const { return operands_.back(); }
   /// For this stage and all before it.
-  size_t arena_bytes() const { return arena_bytes_; }
+  size_t arena_bytes() const { return arena_->bytes; }
   /// Roughly what keeping it costs.
   size_t memory_bytes() const;
 
  private:
-  void place(const BlockList& list, const Binding* sibling);
-  Reference reference(const Operand& operand, const BlockList& list) const;
+  /// Where the stage's blocks lie.
+  struct Arena {
+    // The blocks follow from these two.
+    std::shared_ptr<const Arena> previous;
+    Shape demands;
+
+    size_t bytes = 0;
+    std::vector<size_t> offsets = {};          ///< By slot.
+    std::vector<size_t> scratch_offsets = {};  ///< By step.
+    std::vector<std::pair<int, Block>> survivors = {};
+  };
+
+  std::vector<Launch> bind_launches(const Blueprint::Launches& launches, Sizes sizes) const;
+  const Launch& launch_of(const Blueprint::StepEntry& step) const;
+  Shape demands() const;
+  void place_blocks_in(Arena& arena) const;
 
   std::shared_ptr<const Plan> plan_;
   size_t stage_number_;
   Shape values_;
+  std::shared_ptr<const std::vector<Launch>> fixed_launches_;
+  std::vector<Launch> launches_;
+  std::shared_ptr<const Arena> arena_;
+  std::vector<Reference> operands_;
   std::vector<BoundStep> steps_;
-  Reference measured_;
-  std::vector<Block> blocks_;
-  std::vector<BlockList::Survivor> survivors_;
-  size_t arena_bytes_ = 0;
 };
-
-/// Fits a step's kernel to sizes, which must outlive the launch unless the step is fixed.
-Launch bind_kernel(const Plan& plan, const Step& step, Sizes sizes);
-
-/// Runs a step whose operands, in the order of `BoundStep`, are at these addresses.
-void run_step(const Step& step, const Launch& launch, std::span<const Address> addresses);
 
 }  // namespace infer

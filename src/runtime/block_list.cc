@@ -6,18 +6,15 @@ namespace infer {
 
 using Kind = Slot::Kind;
 
-int64_t slot_bytes(const Slot& slot, const Sizes& sizes) {
-  auto bytes = static_cast<int64_t>(size_of(slot.dtype));
-  for (const Dim& size : slot.shape) bytes = checked_mul(bytes, sizes(size));
-  return bytes;
+int64_t block_bytes(int64_t bytes) {
+  return checked_add(bytes, kBlockAlignment - 1) / kBlockAlignment * kBlockAlignment;
 }
 
 BlockList::BlockList(const Plan& plan, Sizes sizes, int step_count)
     : plan_(plan), sizes_(sizes), step_count_(step_count), block_of_(plan.slots.size(), kNone) {}
 
 int BlockList::open(int slot, int64_t bytes) {
-  const int64_t room = checked_add(std::max<int64_t>(bytes, 1), kBlockAlignment - 1);
-  blocks_.push_back({room - room % kBlockAlignment, now_, step_count_});
+  blocks_.push_back({block_bytes(std::max<int64_t>(bytes, 1)), now_, step_count_});
   owners_.push_back(slot);
   return static_cast<int>(blocks_.size()) - 1;
 }
@@ -34,7 +31,7 @@ int BlockList::add(const Step& step, const Launch& launch, std::span<const int> 
   for (const int output : step.outputs) {
     const int slot = plan_.home(output);
     if (plan_.slots[slot].kind == Kind::Arena && block_of_[slot] == kNone) {
-      block_of_[slot] = open(slot, slot_bytes(plan_.slots[slot], sizes_));
+      block_of_[slot] = open(slot, sizes_(plan_.slots[slot].bytes));
     }
   }
   const int scratch = launch.scratch_bytes > 0 ? open(kNone, launch.scratch_bytes) : kNone;
@@ -58,21 +55,11 @@ std::vector<BlockList::Survivor> BlockList::survivors() const {
 /// An input that dies with the step, and whose place its first output can take.
 std::optional<int> BlockList::overwritten_slot(const Step& step, const Launch& launch,
                                                std::span<const int> flushes) const {
-  const Slot& output = plan_.slots[step.outputs[0]];
-  if (output.kind != Kind::Arena) return std::nullopt;
-  const auto home_of = [&](const Operand& input) {
-    return input.slot == Operand::kHeld ? kNone : plan_.home(input.slot);
-  };
+  if (plan_.slots[step.outputs[0]].kind != Kind::Arena) return std::nullopt;
   for (const int index : launch.overwritable_inputs) {
-    const int slot = home_of(step.inputs[index]);
-    if (std::ranges::count(flushes, slot) == 0 || plan_.slots[slot].kind != Kind::Arena ||
-        plan_.slots[slot].dtype != output.dtype ||
-        std::ranges::count(step.inputs, slot, home_of) != 1 ||
-        slot_bytes(plan_.slots[slot], sizes_) != slot_bytes(output, sizes_)) {
-      continue;
-    }
-    const auto [shape, strides, offset] = step.inputs[index].layout.bind(sizes_);
-    if (shape == sizes_(output.shape) && is_row_major(shape, strides)) return slot;
+    if (std::ranges::count(step.inputs_like_result, index) == 0) continue;
+    const int slot = plan_.home(step.inputs[index].slot);
+    if (plan_.slots[slot].kind == Kind::Arena && std::ranges::count(flushes, slot) > 0) return slot;
   }
   return std::nullopt;
 }

@@ -5,7 +5,8 @@
 
 namespace infer {
 
-int64_t slot_bytes(const Slot& slot, const Sizes& sizes);
+/// The size of a block that holds this many bytes.
+int64_t block_bytes(int64_t bytes);
 
 /// Works out which blocks of the arena some steps need, and for how long.
 class BlockList {
@@ -27,7 +28,7 @@ class BlockList {
 
   const std::vector<Block>& blocks() const { return blocks_; }
   /// None for a slot that is not in the arena, or that nothing writes because it is empty.
-  int block_of(int slot) const { return block_of_[slot]; }
+  const std::vector<int>& blocks_of_slots() const { return block_of_; }
   std::vector<Survivor> survivors() const;
 
  private:

@@ -78,7 +78,7 @@ void Call::want(const Wanted& result) {
   wanted.push_back(result);
   signature.insert(signature.end(),
                    {result.output, result.is_last_position, result.state_input.value_or(-1),
-                    result.state_axis.value_or(-1)});
+                    result.state_axis.value_or(-1), result.capacity_symbol});
 }
 
 int port_number(std::string_view kind, std::string_view name, const std::vector<Port>& ports) {

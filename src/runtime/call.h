@@ -14,6 +14,8 @@ struct Wanted {
   /// If it becomes the next state: the input that it is tied to, and the axis along which it grows.
   std::optional<int> state_input = {};
   std::optional<int> state_axis = {};
+  /// The symbol of its capacity. States that have the same capacity share one, and grow together.
+  int capacity_symbol = -1;
 };
 
 /// Added to a state's capacity to make its symbol, which must exceed 1.
@@ -33,7 +35,7 @@ struct Call {
   /// default, and then what is wanted.
   Shape signature;
   /// The values of the first symbols: the sizes of the axes that the model leaves open, and then
-  /// the capacity of each state.
+  /// the capacities of the states that grow.
   Shape sizes;
 };
 

@@ -7,6 +7,7 @@
 #include "core/float_mode.h"
 #include "core/graph_ops.h"
 #include "core/hash.h"
+#include "runtime/launch.h"
 
 namespace infer {
 namespace {
@@ -269,7 +270,7 @@ void Executor::run_steps(const Binding& binding) {
     for (const Reference& operand : bound.operands) addresses_.push_back(resolve(operand));
     const auto start = observer_ ? Cancellation::Clock::now() : Cancellation::Clock::time_point();
     poll_cancellation();
-    run_step(*bound.step, *bound.launch, addresses_);
+    run_step(*bound.step, *bound.launch, addresses_, {arena_.get(), bound.scratch_offset});
     if (!observer_) continue;
     engine_.device().finish();
     observer_(*bound.step,

@@ -1,6 +1,7 @@
 #include "runtime/hoisted.h"
 
 #include "core/job.h"
+#include "runtime/launch.h"
 
 namespace infer {
 
@@ -10,7 +11,7 @@ HoistedResults run_hoisted_steps(const Binding& binding, const Device& device,
   const Sizes sizes = binding.sizes();
   for (const Step& step : binding.stage().hoisted) {
     poll_cancellation();
-    const Launch launch = bind_kernel(plan, step, sizes);
+    const Launch launch = SizedOperands(plan, step, sizes).bind(step);
     std::vector<Address> addresses;
     for (const auto& [number, layout] : step.inputs) {
       Address& address = addresses.emplace_back();
@@ -22,13 +23,12 @@ HoistedResults run_hoisted_steps(const Binding& binding, const Device& device,
     for (const int number : step.outputs) {
       const Slot& slot = plan.slots[number];
       buffers[number] = is_plain(slot.dtype)
-                            ? device.allocate(slot_bytes(slot, sizes))
+                            ? device.allocate(sizes(slot.bytes))
                             : device.stand_in(Tensor::uninitialized(slot.dtype, sizes(slot.shape)));
       addresses.push_back({buffers[number].get()});
     }
     const Buffer scratch = device.allocate(launch.scratch_bytes);
-    addresses.push_back({scratch.get()});
-    run_step(step, launch, addresses);
+    run_step(step, launch, addresses, {scratch.get()});
     device.finish();
     for (const int slot : step.flushes) buffers[slot].reset();
   }
@@ -37,7 +37,7 @@ HoistedResults run_hoisted_steps(const Binding& binding, const Device& device,
     for (const int slot : step.outputs) {
       if (!buffers[slot]) continue;
       results.buffers.emplace_back(slot, buffers[slot]);
-      results.bytes += slot_bytes(plan.slots[slot], sizes);
+      results.bytes += sizes(plan.slots[slot].bytes);
     }
   }
   return results;

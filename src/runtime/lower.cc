@@ -37,15 +37,11 @@ bool is_transposed(const Layout& layout) {
   return !std::ranges::is_sorted(steps, std::greater{});
 }
 
-Dim bytes_of(Value value) {
-  return product(value.shape()) * static_cast<int64_t>(size_of(value.dtype()));
+Dim bytes_of(const Fact& fact) {
+  return product(fact.shape) * static_cast<int64_t>(size_of(fact.dtype));
 }
 
-bool is_fixed(const Dims& dims) { return std::ranges::none_of(dims, &Dim::formula); }
-
-bool is_fixed(const Layout& layout) {
-  return is_fixed(layout.shape) && is_fixed(layout.strides) && !layout.offset.formula();
-}
+Dim bytes_of(Value value) { return bytes_of(value.fact()); }
 
 Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoisted; }
 
@@ -85,12 +81,13 @@ class Lowering {
     }
     if (plan_.is_probe) plan_.stages.pop_back();
     order_steps(plan_);
+    for (Stage& stage : plan_.stages) stage.blueprint = draw_blueprint(plan_, stage);
   }
 
  private:
   int add_slot(Kind kind, const Fact& fact, int index = -1) {
     if (kind == Kind::Arena && !is_plain(fact.dtype)) kind = Kind::Fresh;
-    plan_.slots.push_back({kind, fact.dtype, fact.shape, index});
+    plan_.slots.push_back({kind, fact.dtype, fact.shape, bytes_of(fact), index});
     return static_cast<int>(plan_.slots.size()) - 1;
   }
 
@@ -204,27 +201,49 @@ class Lowering {
     const Operand source = operand(value);
     add_step({.name = value.node().name,
               .op = is_transposed(source.layout) ? "Transpose" : Copy::kName,
-              .kernel = device_.compile(Copy{}, {&value, 1}),
+              .kernel = kernel_for(Copy{}, {&value, 1}),
               .inputs = {source},
               .outputs = {slot},
-              .bytes_read = bytes_of(value),
-              .is_fixed = true});
+              .bytes_read = bytes_of(value)});
     return slot;
   }
 
-  bool has_fixed_operands(const Step& step) const {
-    const auto is_fixed_input = [](const Operand& input) { return is_fixed(input.layout); };
-    const auto is_fixed_output = [&](int number) {
-      const Slot& slot = plan_.slots[number];
-      return slot.within ? is_fixed(slot.within->layout) : is_fixed(slot.shape);
+  std::vector<int> inputs_like_result(const Step& step) const {
+    const Slot& result = plan_.slots[step.outputs[0]];
+    const auto home_of = [&](const Operand& input) {
+      return input.slot == Operand::kHeld ? input.slot : plan_.home(input.slot);
     };
-    return std::ranges::all_of(step.inputs, is_fixed_input) &&
-           std::ranges::all_of(step.outputs, is_fixed_output);
+    std::vector<int> alike;
+    for (int index = 0; index < std::ssize(step.inputs); ++index) {
+      const Operand& input = step.inputs[index];
+      if (input.slot == Operand::kHeld || input.layout.shape != result.shape) continue;
+      const Slot& home = plan_.slots[home_of(input)];
+      if (home.dtype == result.dtype && home.bytes == result.bytes &&
+          input.layout.is_contiguous() &&
+          std::ranges::count(step.inputs, home_of(input), home_of) == 1) {
+        alike.push_back(index);
+      }
+    }
+    return alike;
+  }
+
+  /// Nodes that differ only in the values of their inputs share a kernel, and so can share a
+  /// launch.
+  std::shared_ptr<const Kernel> kernel_for(const Op& op, Inputs inputs) {
+    const auto is_known = [](Value input) { return input.constant() || input.fact().elements; };
+    if (std::ranges::any_of(inputs, is_known)) return device_.compile(op, inputs);
+    Dims key;
+    flatten_fields(op, key);
+    for (const Value& input : inputs)
+      flatten_fields(std::tie(input.fact().dtype, input.shape()), key);
+    std::shared_ptr<const Kernel>& kernel = kernels_[key];
+    if (!kernel) kernel = device_.compile(op, inputs);
+    return kernel;
   }
 
   void add_step(Step step) {
-    step.is_fixed = step.is_fixed && has_fixed_operands(step);
-    const auto is_empty = [&](int slot) { return product(plan_.slots[slot].shape) == 0; };
+    step.inputs_like_result = inputs_like_result(step);
+    const auto is_empty = [&](int slot) { return plan_.slots[slot].bytes == 0; };
     Stage& stage = plan_.stages.back();
     for (const int slot : step.outputs) slot_stages_[slot] = plan_.stages.size() - 1;
     if (std::ranges::all_of(step.outputs, is_empty)) return;
@@ -246,12 +265,12 @@ class Lowering {
 
   void add_compute(const Node& node) {
     const bool has_kernel = device_.accepts(node.op, node.inputs);
-    Step step{.name = node.name,
-              .op = node.op.name(),
-              .kernel = has_kernel ? device_.compile(node.op, node.inputs)
-                                   : make_host_kernel(device_, node),
-              .flops = node.op.flops(node.inputs, node.outputs),
-              .is_fixed = is_fixed(node.op.fields())};
+    Step step{
+        .name = node.name,
+        .op = node.op.name(),
+        .kernel = has_kernel ? kernel_for(node.op, node.inputs) : make_host_kernel(device_, node),
+        .flops = node.op.flops(node.inputs, node.outputs),
+        .has_symbolic_settings = std::ranges::any_of(node.op.fields(), &Dim::formula)};
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
       const Value input = node.inputs[index];
       const Layout layout = layout_of(input);
@@ -284,7 +303,7 @@ class Lowering {
       const int number = plan_.home(operands_.at(value).slot);
       Slot& slot = plan_.slots[number];
       const bool is_free = slot.kind == Kind::Arena || (slot.kind == Kind::Fresh && slot.index < 0);
-      if (is_free && layout.is_contiguous() && product(slot.shape) == product(layout.shape) &&
+      if (is_free && layout.is_contiguous() && slot.bytes == bytes_of(value) &&
           slot_stages_.at(number) == plan_.stages.size() - 1) {
         slot.kind = Kind::Fresh;
         slot.index = index;
@@ -299,6 +318,7 @@ class Lowering {
   std::unordered_map<Value, Operand, ValueHash> operands_;
   std::unordered_map<Value, Operand, ValueHash> copies_;
   std::unordered_map<int, const StateWiring*> states_;  // By the numbers of their outputs.
+  std::unordered_map<Dims, std::shared_ptr<const Kernel>, DimsHash> kernels_;
   Places places_;
   std::unordered_map<Value, int, ValueHash> homes_;      // The slot of each `Place::whole`.
   std::unordered_map<Value, Operand, ValueHash> moved_;  // What `put` has copied.

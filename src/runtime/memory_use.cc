@@ -13,7 +13,7 @@ MemoryUse memory_use(std::span<const std::shared_ptr<const Binding>> stages) {
   for (const auto& stage : stages) {
     for (const BoundStep& bound : stage->steps()) {
       as_run.push_back({bound.step, bound.step->flushes});
-      launches.emplace(bound.step, bound.launch.get());
+      launches.emplace(bound.step, bound.launch);
     }
   }
   const auto peak_in = [&](const std::vector<OrderedStep>& order) {

@@ -6,6 +6,7 @@
 #include "core/source.h"
 #include "core/symbols.h"
 #include "optim/rewriter.h"
+#include "runtime/blueprint.h"
 
 namespace infer {
 
@@ -31,6 +32,7 @@ struct Slot {
   Kind kind;
   DType dtype;
   Dims shape;
+  Dim bytes;
   int index = -1;  ///< Of the model's input, or of the plan's output, if it is one.
   Buffer constant = {};
   std::optional<Operand> within = {};  ///< Where a part lies.
@@ -41,13 +43,15 @@ struct Slot {
 struct Step {
   std::string name;
   std::string_view op;
-  std::unique_ptr<Kernel> kernel;
+  std::shared_ptr<const Kernel> kernel;
   std::vector<Operand> inputs;
   std::vector<int> outputs;
   std::vector<int> flushes = {};  ///< The slots that no later step needs.
   Dim flops = 0;
   Dim bytes_read = 0;
-  bool is_fixed = false;  ///< Whether it needs no symbol, so that one launch serves all sizes.
+  bool has_symbolic_settings = false;
+  /// The inputs whose place the first output could take, if the kernel allows it and they then die.
+  std::vector<int> inputs_like_result = {};
 };
 
 /// The steps that can run with the symbols known so far.
@@ -57,6 +61,7 @@ struct Stage {
   std::vector<int> fresh_slots;
   /// The integers that become the next symbols. The last stage has none, except in a probe.
   std::optional<Operand> measured;
+  Blueprint blueprint;
 };
 
 /// How a plan uses one state. If the state is replaced, the new one is a fresh output.

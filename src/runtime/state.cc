@@ -178,23 +178,37 @@ NamedTensors State::joined_with(const NamedTensors& inputs) {
 }
 
 void State::add_to(Call& call) const {
+  const auto first = std::ssize(call.sizes);
   for (const Entry& entry : entries_) {
-    call.want({.output = entry.output, .state_input = entry.input, .state_axis = entry.axis});
-    call.sizes.push_back(entry.now.capacity + kCapacityBias);
+    Wanted wanted{.output = entry.output, .state_input = entry.input, .state_axis = entry.axis};
+    if (entry.axis) {
+      const int64_t size = entry.now.capacity + kCapacityBias;
+      wanted.capacity_symbol = static_cast<int>(
+          std::find(call.sizes.begin() + first, call.sizes.end(), size) - call.sizes.begin());
+      if (wanted.capacity_symbol == std::ssize(call.sizes)) call.sizes.push_back(size);
+    }
+    call.want(wanted);
   }
 }
 
 void State::lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers) {
-  const auto capacities = std::span(call.sizes).last(entries_.size());
+  const auto wanted = std::span(call.wanted).last(entries_.size());
+  Shape lengths(entries_.size());
+  for (size_t number = 0; number < entries_.size(); ++number) {
+    if (!plan.states[number].grown_length) continue;
+    lengths[number] = Sizes(call.sizes)(*plan.states[number].grown_length);
+    int64_t& size = call.sizes[wanted[number].capacity_symbol];
+    if (lengths[number] > size - kCapacityBias)
+      size = capacity_for(lengths[number]) + kCapacityBias;
+  }
   for (size_t number = 0; number < entries_.size(); ++number) {
     Entry& entry = entries_[number];
-    const auto& [slot, grown_length] = plan.states[number];
-    const int64_t length = grown_length ? Sizes(call.sizes)(*grown_length) : 0;
-    if (length > entry.now.capacity) move(entry, capacity_for(length));
-    capacities[number] = entry.now.capacity + kCapacityBias;
-    buffers[slot] = entry.now.buffer;
+    const int64_t capacity =
+        entry.axis ? call.sizes[wanted[number].capacity_symbol] - kCapacityBias : 0;
+    if (capacity != entry.now.capacity) move(entry, capacity);
+    buffers[plan.states[number].slot] = entry.now.buffer;
     entry.next = entry.now;
-    if (grown_length) entry.next.shape[*entry.axis] = length;
+    if (plan.states[number].grown_length) entry.next.shape[*entry.axis] = lengths[number];
   }
 }
 

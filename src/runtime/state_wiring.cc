@@ -40,10 +40,13 @@ std::vector<StateWiring> add_states(const Call& call, Inputs inputs) {
   for (const Wanted& wanted : call.wanted) {
     if (!wanted.state_input) continue;
     const Value input = inputs[*wanted.state_input];
-    Symbols& symbols = input.graph().symbols();
-    const Dim biased = symbols.add(cat(input.node().name, ".room"), call.sizes[symbols.count()]);
     StateWiring& state = states.emplace_back(input, input.fact(), wanted.state_axis, input.shape());
-    if (state.axis) state.room[*state.axis] = biased - kCapacityBias;
+    if (!state.axis) continue;
+    Symbols& symbols = input.graph().symbols();
+    if (wanted.capacity_symbol == symbols.count()) {
+      symbols.add(cat(input.node().name, ".room"), call.sizes[wanted.capacity_symbol]);
+    }
+    state.room[*state.axis] = symbols.at(wanted.capacity_symbol) - kCapacityBias;
   }
   return states;
 }

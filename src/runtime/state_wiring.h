@@ -23,7 +23,7 @@ struct StateWiring {
   Update update = Update::Keep;
 };
 
-/// Gives each state of the call a symbol for its capacity. `inputs` are the graph's, just added.
+/// Adds the symbols for the capacities of the call's states. `inputs` are the graph's, just added.
 std::vector<StateWiring> add_states(const Call& call, Inputs inputs);
 
 /// Looks at how the finished graph computes its last outputs, which are the next states.

@@ -57,7 +57,7 @@ class Tasks {
     for (const Slot& slot : plan_.slots) {
       // Other tensors exist for the whole of a stage, whatever the order.
       const bool counts = slot.kind == Slot::Kind::Arena || slot.kind == Slot::Kind::Hoisted;
-      work_.buffers.push_back({counts ? Fact{slot.dtype, slot.shape}.typical_bytes() : 0});
+      work_.buffers.push_back({counts ? slot.bytes.hint() : 0});
     }
     const auto keep = [&](const Operand& operand) {
       if (operand.slot != Operand::kHeld) work_.buffers[plan_.home(operand.slot)].is_kept = true;
