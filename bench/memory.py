@@ -77,7 +77,7 @@ def many_shapes(suite: Path) -> None:
 
 
 def first_call(suite: Path) -> None:
-    """Each length is evicted, run after another length, and run again."""
+    """The data sets run in rotation: once just after they were evicted, and then once more."""
     model = infer.Model(suite / "minilm" / "model.onnx")
     context = infer.Context(model)
 
@@ -88,10 +88,11 @@ def first_call(suite: Path) -> None:
 
     feeds = [read_tensors(folder, "input") for folder in data_sets(suite / "minilm")]
     rounds = []
-    for _ in range(40):
+    for _ in range(60):
         for feed in feeds:
             model.evict({name: value.shape for name, value in feed.items()})
-        rounds.append([(seconds(feed), seconds(feed)) for feed in feeds])
+        new = [seconds(feed) for feed in feeds]
+        rounds.append([(first, seconds(feed)) for first, feed in zip(new, feeds, strict=True)])
     assert model.statistics().cache_misses == model.statistics().cache_hits
     print("| Tokens | Repeat, ms | First call costs |\n|--:|--:|--:|")
     for feed, pairs in zip(feeds, zip(*rounds, strict=True), strict=True):

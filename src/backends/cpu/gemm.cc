@@ -56,15 +56,19 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& wei
 void Gemm::cut_depth() {
   const int64_t chunks = ceil_div(panels_.depth * panels_.width, chunk_floats(rows_in_batch_));
   const int64_t chunk_depth = round_up(ceil_div(panels_.depth, chunks), kGroupTerms);
-  chunks_.assign(1, {});
+  pieces_.reserve(chunks + segments_.size());
+  chunks_.reserve(chunks);
+  chunks_.emplace_back();
   for (Segment rest : segments_) {
     while (rest.length > 0) {
       if (chunks_.back().depth == chunk_depth) {
-        chunks_.push_back({.start = chunks_.back().start + chunk_depth});
+        chunks_.push_back(
+            {.first_piece = pieces_.size(), .start = chunks_.back().start + chunk_depth});
       }
       Chunk& chunk = chunks_.back();
       const int64_t length = std::min(rest.length, chunk_depth - chunk.depth);
-      chunk.segments.push_back({rest.offset, length});
+      pieces_.push_back({rest.offset, length});
+      ++chunk.pieces;
       chunk.depth += length;
       rest = {rest.offset + length, rest.length - length};
     }
@@ -157,7 +161,7 @@ PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offset
       .left = left,
       .row_offsets = offsets.data(),
       .rows = rows,
-      .segments = chunk.segments,
+      .segments = std::span(pieces_).subspan(chunk.first_piece, chunk.pieces),
       .panel = panels_.at(right, part),
       .panel_type = panels_.dtype,
       .panel_step = step,

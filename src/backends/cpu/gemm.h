@@ -37,7 +37,8 @@ class Gemm {
  private:
   /// Some of the depth: as much of a panel as stays in the cache while the rows go by.
   struct Chunk {
-    std::vector<Segment> segments;
+    size_t first_piece = 0;
+    size_t pieces = 0;
     int64_t start = 0;
     int64_t depth = 0;
   };
@@ -55,6 +56,7 @@ class Gemm {
   Panels panels_;
   Shape right_offsets_;
   std::vector<Chunk> chunks_;
+  std::vector<Segment> pieces_;  // The segments, cut where chunks end.
   std::optional<Pairing> pairing_;
   int64_t rows_in_batch_;
   int64_t row_blocks_;  // In a batch.

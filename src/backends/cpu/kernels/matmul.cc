@@ -50,14 +50,14 @@ class MatMulKernel final : public Kernel {
     const ResultRows result(epilogue_, operands);
     Scratch scratch;
     if (weights_) {
-      const Gemm gemm(threads_, rows, *weights_, scratch);
-      const auto run = [this, gemm, result](const Frame& frame) {
+      Gemm gemm(threads_, rows, *weights_, scratch);
+      Launch launch{.scratch_bytes = scratch.bytes(),
+                    .method = gemm.method(),
+                    .overwritable_inputs = gemm.overwritable_inputs(epilogue_)};
+      launch.run = [this, gemm = std::move(gemm), result](const Frame& frame) {
         gemm.run(pointer<float>(frame.inputs[0]), weights_->data(), result.in(frame), frame);
       };
-      return {.run = run,
-              .scratch_bytes = scratch.bytes(),
-              .method = gemm.method(),
-              .overwritable_inputs = gemm.overwritable_inputs(epilogue_)};
+      return launch;
     }
 
     // Each distinct right matrix is packed once, however many batches share it.
