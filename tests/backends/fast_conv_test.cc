@@ -76,6 +76,35 @@ TEST(Winograd, IsAsAccurateWhenChannelsDifferInScale) {
   }
 }
 
+TEST(Winograd, LeavesSumsOfWholeNumbersExact) {
+  for (const int64_t groups : {1, 2}) {
+    const auto counts = [&](Inputs x) {
+      const Value filters = apply(Fn::Round, {weight(x[0], {160, 32 / groups, 3, 3}) * 127});
+      const Value image = apply(Fn::Round, {x[0] * 127});
+      return Values{wire(Conv{{{{3}, {3}}}, groups}, {image, filters}),
+                    wire(Conv{{{{3, 2}, {3, 2}}}, groups}, {image, filters})};
+    };
+    expect_kernels_match_reference(counts, {random_floats({1, 32, 22, 22})}, kExact);
+  }
+}
+
+TEST(ConvKernel, TakesGroupsOfAnyWidth) {
+  // Each case is the groups, and the channels that go into one and come out of it.
+  for (const auto& [groups, inputs, outputs] :
+       std::vector<std::array<int64_t, 3>>{{3, 24, 24}, {8, 4, 4}, {6, 3, 5}, {2, 20, 72}}) {
+    for (const int64_t stride : {1, 2}) {
+      const auto layer = [&](Inputs x) {
+        const Window window{{{3, stride, 1, 1, 1}, {3, stride, 1, 1, 1}}};
+        return move_axis(activated(conv(move_axis(x[0], -1, 1), window, groups * outputs, groups)),
+                         1, -1);
+      };
+      EXPECT_THAT(expect_kernels_match_reference(
+                      layer, {random_floats({2, 15, 18, groups * inputs})}, {.absolute = 5e-5}),
+                  ElementsAre("gemm"));
+    }
+  }
+}
+
 TEST(ConvThenWindow, MatchesForEveryPairOfWindows) {
   const Window point{{{1}, {1}}};
   const Window stem{{{3, 2, 1, 1, 1}, {3, 2, 1, 1, 1}}};

@@ -12,7 +12,7 @@ namespace {
 /// Whether it is a 2-D convolution that runs as a plain matrix product whatever its sizes.
 bool is_direct(const Node& node) {
   const Site site(node.op, node.inputs, Threads(1));
-  if (find_kernel(site) != &kConv) return false;
+  if (find_kernel(site) != &kConv || site.op.as<Conv>()->groups > 1) return false;
   // Fusing gives up pairing, which gains more where sums are long.
   const Shape filters = hints(site.inputs[1].shape());
   if (Pairing::gain({volume(filters) / filters[0], filters[0]}) > 1.2) return false;

@@ -22,7 +22,7 @@ class CpuDevice : public Device {
     return find_kernel(Site(op, inputs, threads_)) != nullptr;
   }
   Rules preferences() const override {
-    return half_preferences() + integer_preferences() + layout_preferences();
+    return half_preferences() + integer_preferences() + group_preferences() + layout_preferences();
   }
   Rules fusions() const override { return {fuse_conv_and_window()}; }
 

@@ -19,7 +19,8 @@ std::optional<PaddedImage> padding_for(const Window& window, const Strided& imag
 
 LeftRows window_rows(const Window& window, const Shape& output, const Shape& strides,
                      int64_t channels) {
-  LeftRows rows{{output.begin(), output.end() - 1}, {strides.begin(), strides.end() - 1}};
+  LeftRows rows{
+      {output.begin(), output.end() - 1}, {strides.begin(), strides.end() - 1}, {}, channels};
   Shape tap_strides;
   for (size_t i = 0; i < window.axes.size(); ++i) {
     tap_strides.push_back(checked_mul(strides[i + 1], window.axes[i].dilation));
@@ -40,14 +41,14 @@ LeftRows window_rows(const Window& window, const Shape& output, const Shape& str
 
 }  // namespace
 
-DirectConv::DirectConv(const Threads& threads, const Window& window, const Strided& image,
-                       const Shape& output, const Sizes& sizes, Scratch& scratch,
-                       const std::function<Gemm(const LeftRows&)>& product)
+DirectConv::DirectConv(const Threads& threads, const Window& window, int64_t groups,
+                       const Strided& image, const Shape& output, const Sizes& sizes,
+                       Scratch& scratch, const std::function<Gemm(const LeftRows&)>& product)
     : threads_(threads),
       padded_(padding_for(window, image, sizes)),
       copy_(scratch.add(padded_ ? padded_->floats() : 0)),
       gemm_(product(window_rows(window, output, padded_ ? padded_->strides() : image.strides,
-                                image.shape.back()))) {}
+                                image.shape.back() / groups))) {}
 
 const float* DirectConv::prepare(const Frame& frame, float padding) const {
   const float* const input = pointer<float>(frame.inputs[0]);

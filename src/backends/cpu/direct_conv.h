@@ -12,7 +12,7 @@ namespace infer::cpu {
 class DirectConv {
  public:
   /// `product` makes the `Gemm` for the rows of the windows.
-  DirectConv(const Threads& threads, const Window& window, const Strided& image,
+  DirectConv(const Threads& threads, const Window& window, int64_t groups, const Strided& image,
              const Shape& output, const Sizes& sizes, Scratch& scratch,
              const std::function<Gemm(const LeftRows&)>& product);
 

@@ -31,6 +31,7 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
     : threads_(threads),
       rows_(left.shape, {left.strides}),
       segments_(left.segments),
+      group_step_(left.group_step),
       panels_(panels),
       right_offsets_(std::move(right_offsets)),
       rows_in_batch_(volume(left.shape) / std::ssize(right_offsets_)) {
@@ -158,7 +159,7 @@ PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offset
   const int64_t next = part + chunk.depth * step;
   const bool is_last = &chunk == &chunks_.back();
   return {
-      .left = left,
+      .left = left + panels_.group_of(panel) * group_step_,
       .row_offsets = offsets.data(),
       .rows = rows,
       .segments = std::span(pieces_).subspan(chunk.first_piece, chunk.pieces),

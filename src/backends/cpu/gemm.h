@@ -10,6 +10,7 @@ struct LeftRows {
   Shape shape;  ///< The axes that together number the rows.
   Shape strides;
   std::vector<Segment> segments;
+  int64_t group_step = 0;  ///< How much further on the terms for each next group of panels lie.
 };
 
 /// Matrix products of fixed sizes, cut into tasks that suit the caches. How they are cut never
@@ -53,6 +54,7 @@ class Gemm {
   Threads threads_;
   RowWalk rows_;
   std::vector<Segment> segments_;
+  int64_t group_step_;
   Panels panels_;
   Shape right_offsets_;
   std::vector<Chunk> chunks_;

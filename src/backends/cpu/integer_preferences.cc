@@ -18,15 +18,13 @@ void pad_depth(Values& inputs, int side, int axis, int64_t extra) {
   inputs[side] = concat({inputs[side], broadcast_to(inputs[side + 2], shape)}, axis);
 }
 
-/// Whether float32 sums a convolution exactly, and sooner than its input would be made bytes. The
-/// window must be one that Winograd's method, which rounds, does not apply to.
+/// Whether float32 sums a convolution exactly, and sooner than its input would be made bytes.
 bool is_better_in_floats(const IntegerProduct& op, Inputs inputs) {
   constexpr int64_t kShallow = 48;
   const Conv* conv = op.core.as<Conv>();
   if (!conv || conv->window.channels_last) return false;
   const int64_t depth = ask_value(op.depth(inputs));
-  const bool is_direct = conv->window.axes[0].stride > 1 || volume(conv->window.sizes()) == 1;
-  return is_direct && depth <= IntegerProduct::exact_float_depth(inputs) && depth <= kShallow;
+  return depth <= IntegerProduct::exact_float_depth(inputs) && depth <= kShallow;
 }
 
 /// The kernel wants an unsigned left side, with its depth last and in whole words.

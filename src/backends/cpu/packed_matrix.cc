@@ -1,6 +1,9 @@
 #include "backends/cpu/packed_matrix.h"
 
+#include <cmath>
+
 #include "backends/cpu/pairing.h"
+#include "backends/cpu/simd/convert.h"
 
 namespace infer::cpu {
 namespace {
@@ -21,6 +24,17 @@ StridedCopy panel_copy(const Panels& panels, int64_t panel, const Shape& shape,
                        const Shape& strides) {
   const Strided view = panel_view(panels, panel, shape);
   return {panels.dtype, view.shape, view.strides, strides};
+}
+
+bool holds_whole_numbers(const Tensor& vector) {
+  std::array<float, 256> piece{};
+  for (int64_t at = 0; is_float(vector.dtype()) && at < vector.size(); at += std::ssize(piece)) {
+    to_floats(vector.dtype(),
+              static_cast<const std::byte*>(vector.data()) + at * size_of(vector.dtype()),
+              piece.data(), std::min(std::ssize(piece), vector.size() - at));
+    if (std::ranges::any_of(piece, [](float x) { return x != std::rint(x); })) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -55,12 +69,20 @@ void Packer::pack(const Threads& threads, void* packed, const void* matrix) cons
                      });
 }
 
+Packing Packing::in_groups(int64_t columns, int64_t groups) {
+  Packing packing{.groups = groups};
+  while (columns / groups % packing.width != 0) --packing.width;
+  return packing;
+}
+
 PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, Packing packing)
     : panels_(panels_of(matrix.shape(), matrix.dtype(), packing.width)),
-      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})),
-      is_to_be_measured_(Pairing::gain(panels_) > 1) {
+      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})) {
+  panels_.groups = packing.groups;
   Packer(matrix.shape(), matrix.strides(), matrix.dtype(), packing.width)
       .pack(threads, packed_.mutable_data(), matrix.data());
+  is_whole_ = holds_whole_numbers(packed_);
+  is_to_be_measured_ = !is_whole_ && packing.groups == 1 && Pairing::gain(panels_) > 1;
   if (packing.may_balance && panels_.dtype == DType::F32 && balance(threads)) {
     is_balanced_ = true;
     balance_->apply(threads, packed_.mutable_values<float>().data());
@@ -88,7 +110,8 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of(const Constant& constant,
                                                      const Threads& threads, Packing packing) {
   return as_matrix(constant, order)
       .as_stored()
-      .form<PackedMatrix>(cat(packing.may_balance ? "balanced " : "", "panels of ", packing.width),
+      .form<PackedMatrix>(cat(packing.may_balance ? "balanced " : "", "panels of ", packing.width,
+                              " in ", packing.groups),
                           threads, packing);
 }
 

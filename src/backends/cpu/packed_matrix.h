@@ -35,7 +35,11 @@ Constant as_matrix(Constant constant, const Permutation& order);
 Permutation filter_order(int rank);
 
 struct Packing {
+  /// The widest panels that lie each within one of the groups of these columns.
+  static Packing in_groups(int64_t columns, int64_t groups);
+
   int64_t width = panel_width();
+  int64_t groups = 1;
   bool may_balance = false;  ///< Only a `Gemm` that is given the matrix itself can read it then.
 };
 
@@ -53,6 +57,9 @@ class PackedMatrix final : public WeightForm {
 
   const Panels& panels() const { return panels_; }
   const void* data() const { return packed_.data(); }
+  /// Whether its elements are all whole numbers. Sums of such are expected to be exact, so they get
+  /// no method that rounds on the way.
+  bool is_whole() const { return is_whole_; }
   /// Whether its `balance` has been applied to the elements, as only float32 ones allow.
   bool is_balanced() const { return is_balanced_; }
   /// Null if it should not be paired. Any thread may be the first to ask, and so measure it.
@@ -63,9 +70,10 @@ class PackedMatrix final : public WeightForm {
  private:
   Panels panels_;
   Tensor packed_;
+  bool is_whole_ = false;
   bool is_balanced_ = false;
   mutable std::mutex balance_mutex_;
-  mutable bool is_to_be_measured_;
+  mutable bool is_to_be_measured_ = false;
   mutable std::optional<Balance> balance_;
 };
 

@@ -9,6 +9,8 @@ namespace infer::cpu {
 Rules layout_preferences();
 /// Fits products of bytes to the integer kernel, or else to the float32 one where that is exact.
 Rules integer_preferences();
+/// Widens the groups of a convolution to whole vectors.
+Rules group_preferences();
 /// Does arithmetic on 16-bit floats in float32.
 Rules half_preferences();
 

@@ -22,8 +22,10 @@ std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& win
                                        const BoundOperands& operands, const PackedMatrix& filters) {
   const Strided& image = operands.inputs[0];
   const Shape& output = operands.outputs[0];
-  if (!WinogradTiles::can_serve(window) || image.strides.back() != 1) return std::nullopt;
-  Winograd winograd(threads, {window, image, output, operands.sizes}, image.shape.back(), filters);
+  if (!WinogradTiles::can_serve(window) || image.strides.back() != 1 || filters.is_whole())
+    return std::nullopt;
+  Winograd winograd(threads, {window, image, output, operands.sizes},
+                    image.shape.back() / filters.panels().groups, filters);
   if (!winograd.choose_method(volume(output) / output.back())) return std::nullopt;
   winograd.divide_work();
   return winograd;
@@ -48,7 +50,7 @@ bool Winograd::choose_method(int64_t pixels) {
   constexpr double kStoredFilter = 8;
   constexpr double kFourTilesInRegisters = 6;
   const Panels& panels = filters_->panels();
-  const auto vectors = double(ceil_div(panels.columns, panels.lanes));
+  const auto vectors = double(panels.padded_columns()) / double(panels.lanes * panels.groups);
   const auto input_vectors = double(std::ssize(tiles_.parts()) * ceil_div(channels_, panels.lanes));
   const auto tiles = double(tiles_.count());
   const double stored = tiles + double(blocks_) * kStoredFilter;
@@ -58,7 +60,8 @@ bool Winograd::choose_method(int64_t pixels) {
   uses_registers_ = in_registers < stored && is_three_by_three && has_registers_for_few_tiles();
   const double fast = tiles * (vectors * kOutput + input_vectors * kInput) +
                       vectors * double(depth_) * (uses_registers_ ? in_registers : stored);
-  const double margin = std::max(1.1, pixels >= 100 ? Pairing::gain(panels) : 1);
+  const double margin =
+      std::max(1.1, pixels >= 100 && panels.groups == 1 ? Pairing::gain(panels) : 1);
   return margin * double(planes_) * fast < double(pixels) * double(panels.depth) * vectors;
 }
 
@@ -67,7 +70,7 @@ void Winograd::divide_work() {
   const int64_t step = panels.step_in(0);
   // Threads that share the tiles each transform all the filters, and those that share the columns
   // each transform all the inputs.
-  const int64_t threads = threads_.count();
+  const int64_t threads = panels.groups == 1 ? threads_.count() : 1;  // Or else they share groups.
   if (tiles_.count() / round_up(blocks_, threads) * 2 > panels.columns || blocks_ > 4 * threads) {
     blocks_ = std::min(round_up(blocks_, threads), tiles_.count());
   }
@@ -96,16 +99,15 @@ void Winograd::divide_work() {
 /// Each share of the columns gets as many strips as any other, if need be with empty ones.
 void Winograd::cut_strips(int64_t shares) {
   const Panels& panels = filters_->panels();
-  const int64_t vectors = ceil_div(panels.columns, panels.lanes);
+  const int64_t vectors = panels.padded_columns() / panels.lanes;
+  const int64_t width = round_up(panels.width, panels.lanes);
   std::vector<std::vector<Strip>> lists(shares);
   size_t most = 0;
   for (int64_t share = 0, at = 0; share < shares; ++share) {
     for (const int64_t end = vectors * (share + 1) / shares * panels.lanes; at < end;) {
-      const int64_t first = at % panels.width;
-      at += lists[share]
-                .emplace_back(
-                    Strip{at / panels.width, first, std::min(panels.width - first, end - at)})
-                .width;
+      const Strip strip{at / width, at % width, std::min(width - at % width, end - at)};
+      lists[share].push_back(strip);
+      at += strip.width;
     }
     most = std::max(most, lists[share].size());
   }
@@ -129,21 +131,26 @@ FilterPatch Winograd::filter_patch(const Piece& piece, const Strip& strip) const
 }
 
 void Winograd::run(const Frame& frame, const Result& result) const {
-  const auto run_task = [&](int64_t block, int64_t number, int worker, bool is_new) {
+  const int64_t groups = filters_->panels().groups;
+  const int64_t strips = std::ssize(strips_) / groups;
+  const auto run_task = [&](int64_t block_and_group, int64_t number, int worker, bool is_new) {
+    const int64_t block = block_and_group / groups;
+    const int64_t group = block_and_group % groups;
     const int64_t first = first_tile(block);
     const int64_t tiles = first_tile(block + 1) - first;
     float* const inputs = inputs_.in(frame, worker);
     auto place = tiles_.place_of(first);
     for (int64_t row = 0; is_new && row < tiles; ++row, tiles_.advance(place)) {
-      transform_tile(pointer<float>(frame.inputs[0]), place, inputs + row * chunk_depth_);
+      transform_tile(pointer<float>(frame.inputs[0]) + group * channels_, place,
+                     inputs + row * chunk_depth_);
     }
-    const Strip& strip = strips_[number];
+    const Strip& strip = strips_[group * strips + number];
     if (strip.width == 0) return;
     uses_registers_ ? multiply_in_registers(frame, tiles, strip, worker)
                     : multiply_block(frame, tiles, strip, worker);
     finish_block(products_.in(frame, worker), block, strip, result);
   };
-  threads_.for_groups(blocks_, std::ssize(strips_), depth_ * planes_ * block_rows_, run_task);
+  threads_.for_groups(blocks_ * groups, strips, depth_ * planes_ * block_rows_, run_task);
 }
 
 void Winograd::transform_tile(const float* input, const WinogradTiles::Place& place,

@@ -62,7 +62,7 @@ class Winograd {
   WinogradTiles tiles_;
   int64_t planes_;
   const PackedMatrix* filters_;
-  int64_t channels_;
+  int64_t channels_;        // Of one group.
   int64_t depth_;           // The channels of all parts.
   int64_t blocks_;          // Of tiles that share one transforming of the filters.
   int64_t block_rows_ = 0;  // Odd, so that planes do not fall into the same cache sets.

@@ -8,14 +8,19 @@
 namespace infer::cpu {
 namespace {
 
-/// A convolution with one group, as a matrix product.
+Packing packing_for(const Conv& conv, Value filters) {
+  if (conv.groups > 1) return Packing::in_groups(ask_value(filters.size(0)), conv.groups);
+  return {.may_balance = !WinogradTiles::can_serve(conv.window)};
+}
+
+/// A convolution as a matrix product, unless its groups would leave most lanes idle.
 class ConvKernel final : public Kernel {
  public:
   static constexpr bool kHasEpilogue = true;
   static bool accepts(const Site& site) {
     const auto* conv = site.op.as<Conv>();
-    return conv && conv->window.channels_last && conv->groups == 1 && site.is_f32() &&
-           site.inputs[1].constant();
+    return conv && conv->window.channels_last && site.is_f32() && site.inputs[1].constant() &&
+           2 * packing_for(*conv, site.inputs[1]).width >= lanes();
   }
 
   explicit ConvKernel(const Site& site)
@@ -23,7 +28,7 @@ class ConvKernel final : public Kernel {
         epilogue_(site.epilogue()),
         window_(site.op.as<Conv>()->window),
         filters_(PackedMatrix::of_filters(*site.inputs[1].constant(), threads_,
-                                          {.may_balance = !WinogradTiles::can_serve(window_)})) {}
+                                          packing_for(*site.op.as<Conv>(), site.inputs[1]))) {}
 
   std::string name() const override { return "gemm"; }
   bool holds(int input) const override { return input == 1; }
@@ -38,9 +43,10 @@ class ConvKernel final : public Kernel {
     }
 
     Scratch scratch;
-    const DirectConv conv(
-        threads_, window_, operands.inputs[0], operands.outputs[0], operands.sizes, scratch,
-        [&](const LeftRows& rows) { return Gemm(threads_, rows, *filters_, scratch); });
+    const DirectConv conv(threads_, window_, filters_->panels().groups, operands.inputs[0],
+                          operands.outputs[0], operands.sizes, scratch, [&](const LeftRows& rows) {
+                            return Gemm(threads_, rows, *filters_, scratch);
+                          });
     const auto run = [this, conv, result](const Frame& frame) {
       conv.gemm().run(conv.prepare(frame), filters_->data(), result.in(frame), frame);
     };

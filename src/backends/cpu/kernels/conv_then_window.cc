@@ -17,7 +17,7 @@ class Bands {
         const SlidingWindow& window, const Shape& between, const BoundOperands& operands)
       : threads_(threads),
         filters_(filters),
-        conv_(threads, conv, operands.inputs[0], between, operands.sizes, scratch_,
+        conv_(threads, conv, 1, operands.inputs[0], between, operands.sizes, scratch_,
               [&](const LeftRows& rows) { return Gemm(threads, rows, filters.panels()); }),
         settings_(window.settings(between, operands.outputs[0], operands.sizes)),
         lines_(window.list_lines(between, operands.outputs[0], operands.sizes)),

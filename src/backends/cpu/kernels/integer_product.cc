@@ -58,7 +58,7 @@ class IntegerProductKernel final : public Kernel {
     words.back() /= kBytesInWord;
     Scratch scratch;
     const DirectConv product(
-        threads_, conv ? conv->window : Window{}, {words, row_major_strides(words)},
+        threads_, conv ? conv->window : Window{}, 1, {words, row_major_strides(words)},
         as_image(operands.outputs[0]), operands.sizes, scratch,
         [&](const LeftRows& rows) { return Gemm(threads_, rows, weights_->panels()); });
     const auto run = [this, product, rows = ResultRows(epilogue_, operands)](const Frame& frame) {
