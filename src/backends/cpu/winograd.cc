@@ -60,6 +60,7 @@ bool Winograd::choose_method(int64_t pixels) {
   uses_registers_ = in_registers < stored && is_three_by_three && has_registers_for_few_tiles();
   const double fast = tiles * (vectors * kOutput + input_vectors * kInput) +
                       vectors * double(depth_) * (uses_registers_ ? in_registers : stored);
+  if (4 * panels.columns <= panels.lanes) return false;  // Such a product has a kernel of its own.
   const double margin =
       std::max(1.1, pixels >= 100 && panels.groups == 1 ? Pairing::gain(panels) : 1);
   return margin * double(planes_) * fast < double(pixels) * double(panels.depth) * vectors;
@@ -75,6 +76,8 @@ void Winograd::divide_work() {
     blocks_ = std::min(round_up(blocks_, threads), tiles_.count());
   }
   cut_strips(threads / std::gcd(threads, blocks_));
+  streams_images_ =
+      panels.groups == 1 && blocks_ > threads && panels.floats() <= processor().cache_floats / 4;
   block_rows_ = ceil_div(tiles_.count(), blocks_) | 1;
   chunk_depth_ =
       round_up(ceil_div(depth_, ceil_div(depth_ * step * planes_, chunk_floats())), panels.lanes);
@@ -147,10 +150,36 @@ void Winograd::run(const Frame& frame, const Result& result) const {
     const Strip& strip = strips_[group * strips + number];
     if (strip.width == 0) return;
     uses_registers_ ? multiply_in_registers(frame, tiles, strip, worker)
-                    : multiply_block(frame, tiles, strip, worker);
+                    : multiply_block(frame, tiles, strip, worker,
+                                     streams_images_ ? upcoming_images(frame, result, block, number)
+                                                     : Upcoming{});
     finish_block(products_.in(frame, worker), block, strip, result);
   };
   threads_.for_groups(blocks_ * groups, strips, depth_ * planes_ * block_rows_, run_task);
+}
+
+Upcoming Winograd::upcoming_images(const Frame& frame, const Result& result, int64_t block,
+                                   int64_t strip) const {
+  const auto place = [&](int64_t number) {
+    return tiles_.place_of(std::min(first_tile(number), tiles_.count() - 1));
+  };
+  const auto input_at = [&](int64_t number) {
+    const InputPatch patch = tiles_.input_patch(nullptr, place(number), {});
+    return patch.offset +
+           (patch.is_square ? 2 * patch.down.step : 0);  // Past the lines already read.
+  };
+  Upcoming upcoming;
+  const auto add = [&](const float* data, int64_t first, int64_t end) {
+    const int64_t share = std::clamp<int64_t>(end - first, 0, block_floats()) / std::ssize(strips_);
+    upcoming.add(data + (first + strip * share), share * int64_t{sizeof(float)});
+  };
+  const int64_t first_row = tiles_.output_patch(place(block)).first_row;
+  const int64_t end_row = tiles_.output_patch(place(block + 1)).first_row;
+  add(result.data, first_row * result.row_step, end_row * result.row_step);
+  if (const Tile* residual = result.epilogue->residual())
+    add(residual->data, first_row * residual->row_step, end_row * residual->row_step);
+  add(pointer<float>(frame.inputs[0]), input_at(block + 1), input_at(block + 2));
+  return upcoming;
 }
 
 void Winograd::transform_tile(const float* input, const WinogradTiles::Place& place,
@@ -165,9 +194,8 @@ void Winograd::transform_tile(const float* input, const WinogradTiles::Place& pl
   }
 }
 
-void Winograd::multiply_block(const Frame& frame, int64_t tiles, const Strip& strip,
-                              int worker) const {
-  const Panels& panels = filters_->panels();
+void Winograd::multiply_block(const Frame& frame, int64_t tiles, const Strip& strip, int worker,
+                              Upcoming upcoming) const {
   const int64_t step = strip.width;
   const int64_t factor_step = chunk_depth_ * step + kLineFloats;
   const float* inputs = inputs_.in(frame, worker);
@@ -178,16 +206,20 @@ void Winograd::multiply_block(const Frame& frame, int64_t tiles, const Strip& st
       transform_filters(filter_patch(piece, strip), piece.channels, step,
                         factors + piece.position * step, factor_step);
     }
-    // Meanwhile each plane fetches its share of one tap of the next piece.
-    const bool is_last = &chunk == &chunks_.back();
-    const Piece& piece = (is_last ? chunks_.front() : *(&chunk + 1)).front();
-    const FilterPatch next = filter_patch(piece, is_last ? after(strip) : strip);
-    const int64_t shares = planes_ / next.form.all_taps();
-    const int64_t share = piece.channels * next.step / shares;
-
+    if (!streams_images_) {
+      const bool is_last = &chunk == &chunks_.back();
+      const Piece& piece = (is_last ? chunks_.front() : *(&chunk + 1)).front();
+      const FilterPatch next = filter_patch(piece, is_last ? after(strip) : strip);
+      upcoming = {};
+      for (const void* tap : next.taps) {
+        if (tap) upcoming.add(tap, piece.channels * next.step * int64_t(size_of(next.dtype)));
+      }
+    }
+    const int64_t done = streams_images_ ? planes_ * (&chunk - chunks_.data()) : 0;
+    const int64_t all = streams_images_ ? planes_ * std::ssize(chunks_) : planes_;
     const Segment segment{0, chunk.back().position + chunk.back().channels};
     for (int64_t plane = 0; plane < planes_; ++plane, inputs += block_rows_ * chunk_depth_) {
-      const void* const tap = next.taps[plane / shares];
+      const auto [ahead, bytes] = upcoming.share(done + plane, all);
       multiply_panel({.left = inputs,
                       .row_offsets = row_offsets_.data(),
                       .rows = tiles,
@@ -197,8 +229,8 @@ void Winograd::multiply_block(const Frame& frame, int64_t tiles, const Strip& st
                       .columns = step,
                       .result = {products + plane * block_rows_ * step, step},
                       .accumulates = &chunk != &chunks_.front(),
-                      .upcoming = tap ? panels.at(tap, plane % shares * share) : nullptr,
-                      .upcoming_bytes = share * int64_t(size_of(panels.dtype))});
+                      .upcoming = ahead,
+                      .upcoming_bytes = bytes});
     }
   }
 }

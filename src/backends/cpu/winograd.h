@@ -2,6 +2,7 @@
 
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/packed_matrix.h"
+#include "backends/cpu/upcoming.h"
 #include "backends/cpu/winograd_tiles.h"
 
 namespace infer::cpu {
@@ -52,7 +53,11 @@ class Winograd {
   }
   FilterPatch filter_patch(const Piece& piece, const Strip& strip) const;
   void transform_tile(const float* input, const WinogradTiles::Place& place, float* to) const;
-  void multiply_block(const Frame& frame, int64_t tiles, const Strip& strip, int worker) const;
+  /// A strip's share of what this block will write, and of what the next one will read.
+  Upcoming upcoming_images(const Frame& frame, const Result& result, int64_t block,
+                           int64_t strip) const;
+  void multiply_block(const Frame& frame, int64_t tiles, const Strip& strip, int worker,
+                      Upcoming upcoming) const;
   void multiply_in_registers(const Frame& frame, int64_t tiles, const Strip& strip,
                              int worker) const;
   void finish_block(const float* products, int64_t block, const Strip& strip,
@@ -68,6 +73,7 @@ class Winograd {
   int64_t block_rows_ = 0;  // Odd, so that planes do not fall into the same cache sets.
   int64_t chunk_depth_ = 0;
   bool uses_registers_ = false;  // For the transformed filters, in place of `factors_`.
+  bool streams_images_ = false;  // Whether to fetch those ahead, as the filters stay in the cache.
   std::vector<Chunk> chunks_;
   std::vector<Strip> strips_;
   Shape row_offsets_;
