@@ -81,44 +81,46 @@ class BoundAttention {
     std::array<int64_t, kBlock> query_offsets;
     std::array<int64_t, kBlock> score_offsets;
     std::array<const float*, kBlock> masks{};
-    std::array<float*, kBlock> outputs;
+    std::array<int64_t, kBlock> output_offsets;
     int64_t visible = mask_strides_.empty() ? keys_.shape[2] : 0;
-    for (int64_t r = 0; r < rows; ++r) {
-      const int64_t position = (first_row + r) / group_;
-      const std::array index{head.item, head.number * group_ + (first_row + r) % group_, position};
+    for (int64_t r = 0, position = first_row / group_, member = first_row % group_; r < rows; ++r) {
+      const std::array index{head.item, head.number * group_ + member, position};
       query_offsets[r] = dot(index, queries_.strides);
       score_offsets[r] = r * score_step_;
-      outputs[r] =
-          pointer<float>(frame.outputs[0]) +
+      output_offsets[r] =
           ((head.item * queries_.shape[2] + position) * queries_.shape[1] + index[1]) * value_depth;
+      if (++member == group_) {
+        member = 0;
+        ++position;
+      }
       if (mask_strides_.empty()) continue;
       masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
       if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
     }
+    const auto first = [rows](const auto& array) { return std::span(array).first(rows); };
 
+    const float* const queries = pointer<float>(frame.inputs[0]);
+    float* const output = pointer<float>(frame.outputs[0]);
     float* const scores = scores_.in(frame, worker);
-    score(pointer<float>(frame.inputs[0]), {query_offsets.data(), size_t(rows)}, head.keys, visible,
-          scores);
+    score(queries, first(query_offsets), head.keys, visible, scores);
+    // The arithmetic of the softmax hides the wait for the next block's queries, and that of the
+    // second product the wait for the output.
+    const int64_t ahead = first_row + rows < rows_ ? kBlock / group_ * queries_.strides[2]
+                                                   : group_ * queries_.strides[1] -
+                                                         first_row / group_ * queries_.strides[2];
+    prefetch_rows(queries + ahead, first(query_offsets), keys_.shape[3], false);
     std::array<float, kBlock> totals;
-    for (int64_t r = 0; r < rows; ++r) {
-      // The arithmetic of the softmax hides the wait for the output and the next block's queries.
-      prefetch_row(outputs[r], value_depth, true);
-      prefetch_row(pointer<float>(frame.inputs[0]) + query_offsets[r] +
-                       kBlock / group_ * queries_.strides[2],
-                   keys_.shape[3], false);
-      totals[r] =
-          exponentiate_row(scores + score_offsets[r], visible, static_cast<float>(op_.scale),
-                           masks[r], scores + score_offsets[r]);
-      if (op_.zeroes_nan_weights && std::isnan(totals[r])) {
-        std::fill_n(scores + score_offsets[r], visible, 0.0F);
-        totals[r] = 1;
-      }
+    exponentiate_rows(scores, visible, score_step_, static_cast<float>(op_.scale), first(masks),
+                      scores, totals.data());
+    for (int64_t r = 0; op_.zeroes_nan_weights && r < rows; ++r) {
+      if (!std::isnan(totals[r])) continue;
+      std::fill_n(scores + score_offsets[r], visible, 0.0F);
+      totals[r] = 1;
     }
+    prefetch_rows(output, first(output_offsets), value_depth, true);
     float* const sums = sums_.in(frame, worker);
-    mix(scores, {score_offsets.data(), size_t(rows)}, head.values, visible, sums);
-    for (int64_t r = 0; r < rows; ++r) {
-      scale_row(sums + r * value_depth, value_depth, 1 / totals[r], outputs[r]);
-    }
+    mix(scores, first(score_offsets), head.values, visible, sums);
+    divide_rows(sums, value_depth, totals.data(), output, first(output_offsets));
   }
 
   /// How many keys there are up to the last that the mask does not shut out. Those after it get a

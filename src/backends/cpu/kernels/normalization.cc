@@ -40,21 +40,14 @@ class Strips {
   int64_t columns_;
 };
 
-void normalize(const LayerNorm& op, const float* x, int64_t length, const Result& result,
-               int64_t row) {
-  normalize_row(x, length, static_cast<float>(op.epsilon), op.centers, result, row);
+void normalize(const LayerNorm& op, const Rows& rows, const Result& result) {
+  normalize_rows(rows, static_cast<float>(op.epsilon), op.centers, result);
 }
-
-void normalize(const Softmax& /*op*/, const float* x, int64_t length, const Result& result,
-               int64_t row) {
-  float* const weights = result.data + row * result.row_step;
-  finish_row(weights, length, 0, 1 / exponentiate_row(x, length, 1, nullptr, weights), result, row);
+void normalize(const Softmax& /*op*/, const Rows& rows, const Result& result) {
+  softmax_rows(rows, result);
 }
-
-void normalize(const LogSoftmax& /*op*/, const float* x, int64_t length, const Result& result,
-               int64_t row) {
-  float* const lowered = result.data + row * result.row_step;
-  finish_row(lowered, length, std::log(lower_row(x, length, lowered)), 1, result, row);
+void normalize(const LogSoftmax& /*op*/, const Rows& rows, const Result& result) {
+  log_softmax_rows(rows, result);
 }
 
 /// Rows that would leave most of a vector empty are transposed, and done as columns.
@@ -182,9 +175,7 @@ class NormalizationKernel final : public Kernel {
         if (std::is_same_v<T, Softmax> && length <= kLongestShortRow && !has_epilogue_) {
           return softmax_short_rows(x, length, result, first, last);
         }
-        for (int64_t row = first; row < last; ++row) {
-          normalize(op_, x + row * length, length, result, row);
-        }
+        normalize(op_, {x, length, first, last}, result);
       });
     };
   }

@@ -5,22 +5,31 @@
 // Normalizations and small products, on dense rows.
 namespace infer::cpu {
 
-/// Writes (x - shift) * scale as row number `row` of the result. `x` may be that row.
-void finish_row(const float* x, int64_t length, float shift, float scale, const Result& result,
-                int64_t row);
+/// Some rows of a dense matrix.
+struct Rows {
+  const float* data;
+  int64_t length;
+  int64_t first;
+  int64_t end;
+};
 
-void normalize_row(const float* x, int64_t length, float epsilon, bool centers,
-                   const Result& result, int64_t row);
+// These write the same rows of a dense result.
+void normalize_rows(const Rows& rows, float epsilon, bool centers, const Result& result);
+void softmax_rows(const Rows& rows, const Result& result);
+void log_softmax_rows(const Rows& rows, const Result& result);
 
-/// Writes exp(z - max z), where z = scale * x + mask, and returns the sum. `mask` may be null, and
-/// `to` may be `x`. If z holds a NaN, or its maximum is infinite, the sum is NaN.
-float exponentiate_row(const float* x, int64_t length, float scale, const float* mask, float* to);
+/// For a row of each mask, writes exp(z - max z), where z = scale * x + mask, and its sum. A mask
+/// may be null, and `to` may be `x`. If z holds a NaN, or its maximum is infinite, the sum is NaN.
+void exponentiate_rows(const float* x, int64_t length, int64_t step, float scale,
+                       std::span<const float* const> masks, float* to, float* totals);
 
-/// Writes x - max x, and returns the sum of the exponentials of that.
-float lower_row(const float* x, int64_t length, float* to);
+/// Starts to fetch short rows that are about to be read, or written.
+void prefetch_rows(const float* base, std::span<const int64_t> offsets, int64_t length,
+                   bool is_written);
 
-/// Starts to fetch a short row that is about to be read, or written.
-void prefetch_row(const float* row, int64_t length, bool is_written);
+/// Writes dense rows, each over its divisor, to the places that the offsets give.
+void divide_rows(const float* x, int64_t length, const float* divisors, float* base,
+                 std::span<const int64_t> offsets);
 
 /// `to` = `x` * `factor`. They may be the same.
 void scale_row(const float* x, int64_t length, float factor, float* to);
