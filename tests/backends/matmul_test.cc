@@ -147,6 +147,20 @@ TEST(MatMulKernel, GivesZerosForAnEmptyDepth) {
                        Tensor::zeros(DType::F32, {3, 4}), kExact));
 }
 
+TEST(MatMulKernel, RunsATailOverNarrowRowsAsOne) {
+  const auto layer = [](Inputs x) {
+    const Value y = matmul(x[0], weight(x[0], {64, 3})) + weight(x[0], {3}, 2);
+    // Some of these are out of the range of the quick arcsine.
+    return apply(Fn::Asin, {apply(Fn::Floor, {y}) * 0.25}) * x[1];
+  };
+  // One term in each sum, so that the floor does not hang on their order.
+  const Tensor rows = Tensor::zeros(DType::F32, {3000, 64});
+  for (int64_t row = 0; row < 3000; ++row) rows.mutable_values<float>()[row * 64 + row % 64] = 8;
+  for (const Shape& factors : {Shape{3000, 3}, {3000, 1}, {3}}) {
+    expect_kernels_match_reference(layer, {rows, random_floats(factors, 3)});
+  }
+}
+
 TEST(TypedMatMulKernel, MultipliesFloat64AndWideIntegers) {
   for (const DType dtype : {DType::F64, DType::I32, DType::I64}) {
     for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{

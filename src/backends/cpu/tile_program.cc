@@ -63,7 +63,10 @@ TileProgram::TileProgram(const Expression& expression, std::vector<DType> inputs
   const int count = static_cast<int>(plain.code.size());
   std::vector<int> last_read(plain.result() + 1);
   for (int index = 0; index < count; ++index) {
-    for (const int operand : plain.code[index].operands) last_read[operand] = index;
+    for (const int operand : plain.code[index].operands) {
+      last_read[operand] = index;
+      if (operand < input_count_) inputs_read_.push_back(operand);
+    }
   }
   // Temporaries are reused as soon as they are dead, so that few cache lines are touched.
   std::vector<int> place(input_count_);
@@ -100,7 +103,17 @@ int64_t TileProgram::run_chain(std::span<const Step> chain, const Operand& opera
   return apply_chain(operand(chain[0].operands[0]), {links.data(), chain.size()}, out);
 }
 
+bool TileProgram::is_one_row(const Tile* inputs, const TileOut& out) const {
+  const auto continues = [&](int input) {
+    return inputs[input].row_step == inputs[input].column_step * out.columns;
+  };
+  return out.row_step == out.columns && std::ranges::all_of(inputs_read_, continues);
+}
+
 void TileProgram::run(const Tile* inputs, const TileOut& out) const {
+  if (out.rows > 1 && is_one_row(inputs, out)) {
+    return run(inputs, {out.data, 0, 1, out.rows * out.columns});
+  }
   // What needs no temporaries need not be cut into tiles.
   if (steps_.size() == 1 || out.rows * out.columns <= kTileFloats) return run_tile(inputs, out);
   const bool is_one_chain =

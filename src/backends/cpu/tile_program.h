@@ -32,10 +32,13 @@ class TileProgram {
   /// Takes as many columns as it can through a chain, in registers. Returns how many.
   template <class Operand>
   static int64_t run_chain(std::span<const Step> chain, const Operand& operand, const TileOut& out);
+  /// Whether the rows lie end to end, in the result and in all that is read.
+  bool is_one_row(const Tile* inputs, const TileOut& out) const;
   /// `out` has at most `kTileFloats` elements.
   void run_tile(const Tile* inputs, const TileOut& out) const;
 
   int input_count_ = 0;
+  std::vector<int> inputs_read_;
   std::vector<Step> steps_;
 };
 

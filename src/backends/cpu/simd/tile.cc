@@ -64,9 +64,15 @@ HWY_INLINE Vector softplus(Vector x) {
   return hn::Add(at_least(zero(), x), hn::Log1p(kFloats, exp(hn::Neg(hn::Abs(x)))));
 }
 
-/// Highway's functions hold their accuracy only within a range.
-HWY_INLINE bool is_within(Vector x, float bound) {
-  return hn::AllTrue(kFloats, hn::Lt(hn::Abs(x), splat(bound)));
+HWY_INLINE hn::Mask<Floats> is_within(Vector x, float bound) {
+  return hn::Lt(hn::Abs(x), splat(bound));
+}
+
+/// Highway's functions hold their accuracy only within a range. Each lane chooses for itself, so
+/// that a result does not depend on its neighbours.
+HWY_INLINE Vector where_valid(hn::Mask<Floats> is_valid, Vector quick, Fn fn, Vector a, Vector b) {
+  if (hn::AllTrue(kFloats, is_valid)) return quick;
+  return hn::IfThenElse(is_valid, quick, by_definition(fn, a, b));
 }
 
 HWY_INLINE Vector cosh(Vector x) {
@@ -92,21 +98,20 @@ HWY_INLINE Vector positive_power(Vector base, Vector exponent) {
 
 HWY_INLINE Vector power(Vector a, Vector b) {
   const auto is_zero = hn::Eq(a, zero());
-  if (!is_within(hn::Mul(a, b), 1e38F) ||
-      !hn::AllFalse(kFloats, hn::And(is_zero, hn::Le(b, zero())))) {
-    return by_definition(Fn::Pow, a, b);
-  }
   const Vector size = hn::IfThenZeroElse(is_zero, positive_power(hn::Abs(a), b));
   const Vector half = hn::Mul(b, splat(0.5F));
   const Vector whole = hn::IfThenElse(hn::Eq(hn::Round(half), half), size, hn::CopySign(size, a));
   const Vector fraction = hn::IfThenElse(hn::Lt(a, zero()), hn::NaN(kFloats), size);
-  return hn::IfThenElse(hn::Eq(hn::Round(b), b), whole, fraction);
+  const auto is_ordinary =
+      hn::AndNot(hn::And(is_zero, hn::Le(b, zero())), is_within(hn::Mul(a, b), 1e38F));
+  return where_valid(is_ordinary, hn::IfThenElse(hn::Eq(hn::Round(b), b), whole, fraction), Fn::Pow,
+                     a, b);
 }
 
 #define UNARY(fn, expression) \
   case Fn::fn: return map(out, [](Vector a) HWY_ATTR { return expression; }, in[0])
 #define WITHIN(bound, fn, expression) \
-  UNARY(fn, is_within(a, bound) ? (expression) : by_definition(Fn::fn, a, a))
+  UNARY(fn, where_valid(is_within(a, bound), expression, Fn::fn, a, a))
 #define BINARY(fn, expression) \
   case Fn::fn: return map(out, [](Vector a, Vector b) HWY_ATTR { return expression; }, in[0], in[1])
 
@@ -147,8 +152,8 @@ void apply_to_tile(Fn fn, const Tile* in, const TileOut& out) {
     BINARY(Mul, hn::Mul(a, b));
     BINARY(Div, hn::Div(a, b));
     BINARY(Pow, power(a, b));
-    BINARY(Min, minimum(a, b));
-    BINARY(Max, maximum(a, b));
+    BINARY(Min, minimum(b, a));
+    BINARY(Max, maximum(b, a));
     BINARY(Prelu, hn::IfThenElse(hn::Lt(a, zero()), hn::Mul(a, b), a));
     BINARY(Equal, truth(hn::Eq(a, b)));
     BINARY(Less, truth(hn::Lt(a, b)));
