@@ -9,6 +9,8 @@ struct WindowAxis {
   auto fields() const { return std::tie(size, stride, dilation, pad_before, pad_after); }
   /// The distance from its first position to just past its last.
   int64_t reach() const { return checked_add(checked_mul(size - 1, dilation), 1); }
+  /// Whether it takes each position as it is.
+  bool is_point() const { return size == 1 && stride == 1 && pad_before == 0 && pad_after == 0; }
   /// How many windows fit along an input of this length.
   Dim count(Dim length) const;
 

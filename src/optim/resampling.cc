@@ -14,18 +14,13 @@ namespace {
 
 using namespace patterns;  // NOLINT(google-build-using-namespace)
 
-bool is_unpadded(const WindowAxis& axis) { return axis.pad_before == 0 && axis.pad_after == 0; }
-
 /// With few channels, a convolution costs no more than the resampling does.
 Pattern mixing(const Pattern& x, const Pattern& filters) {
   const auto mixes_many_channels = [](Value value) {
     constexpr int64_t kFewestChannels = 16;
     const auto& [window, groups] = *value.produced_by<Conv>();
-    const auto is_point = [](const WindowAxis& axis) {
-      return axis.size == 1 && axis.stride == 1 && is_unpadded(axis);
-    };
     return value.dtype() == DType::F32 && groups == 1 && !window.channels_last &&
-           std::ranges::all_of(window.axes, is_point) && !value.fact().is_empty() &&
+           std::ranges::all_of(window.axes, &WindowAxis::is_point) && !value.fact().is_empty() &&
            value.operand(1).size(1).hint() >= kFewestChannels;
   };
   return Pattern({.type = &Conv::kName, .test = mixes_many_channels, .operands = {x, filters}});
@@ -87,7 +82,7 @@ Rule pool_before_mixing() {
   return fusion("pool-before-mixing", op<Pool>({either({mixed, mixed + bias})}), [=](Match& m) {
     const Pool& pool = *m.root().op.as<Pool>();
     const auto shrinks = [](const WindowAxis& axis) {
-      return axis.stride > 1 && is_unpadded(axis);
+      return axis.stride > 1 && axis.pad_before == 0 && axis.pad_after == 0;
     };
     if (pool.kind != Pool::Kind::Sum || !std::ranges::all_of(pool.window.axes, shrinks))
       return Value();

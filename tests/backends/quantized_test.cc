@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "backends/cpu/processor.h"
 #include "ops/block_matmul.h"
 #include "ops/elementwise.h"
 #include "ops/integer_product.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
+#include "runtime/engine.h"
 #include "support/expect.h"
 #include "support/kernels.h"
 
@@ -48,6 +50,28 @@ TEST(IntegerKernel, DoesNotSaturateOnExtremeLevels) {
     }
   }
 }
+
+#ifdef __x86_64__
+TEST(IntegerKernel, LeavesLargeProductsToOneDnnWhereThatHasBetterInstructions) {
+  if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "oneDNN's sums would saturate here";
+  const cpu::Processor own = cpu::processor();
+  cpu::processor().has_other_byte_products = true;
+  for (const int64_t depth : {64, 4480}) {
+    const auto product = [&](Inputs x) {
+      const Quantized weights{constant(x[0], random_bytes(DType::U8, {depth, 128}, 3)),
+                              {},
+                              constant(x[0], random_bytes(DType::U8, {128}, 4))};
+      return integer_matmul({x[0], {}, x[1]}, weights, DType::I32);
+    };
+    const Tensors inputs{random_bytes(DType::U8, {37, depth}), filled(DType::U8, {}, 77)};
+    expect_kernels_match_reference(product, inputs, kExact);
+    Runner runner(product, inputs);
+    runner.run(inputs);
+    EXPECT_EQ(runner.first_stage().steps().back().launch->method, "oneDNN bytes");
+  }
+  cpu::processor() = own;
+}
+#endif
 
 TEST(IntegerKernel, MultipliesAnyMixOfSignsZerosAndSizes) {
   for (const DType left : {DType::U8, DType::I8}) {

@@ -9,6 +9,10 @@ namespace infer::cpu::onednn {
 
 const dnnl::engine& engine();
 
+inline dnnl::memory memory_at(const dnnl::memory::desc& description, const void* data) {
+  return {description, engine(), const_cast<void*>(data)};
+}
+
 /// Exact float32, repeatable, and with scratch memory from the caller, without which one primitive
 /// cannot run on several threads at once.
 dnnl::primitive_attr attributes();

@@ -8,6 +8,8 @@ namespace infer::cpu {
 struct Processor {
   /// Whether two vector additions can start in the same cycle as two multiply-adds.
   bool has_spare_adders;
+  /// Whether it has AMX, or VNNI without AVX-512.
+  bool has_other_byte_products;
   /// What one core's second-level cache holds.
   std::int64_t cache_floats;
 };

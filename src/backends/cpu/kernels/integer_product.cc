@@ -2,7 +2,7 @@
 
 #include "backends/cpu/direct_conv.h"
 #include "backends/cpu/kernel_table.h"
-#include "backends/cpu/packed_bytes.h"
+#include "backends/cpu/onednn_bytes.h"
 #include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/byte_gemm.h"
 
@@ -61,17 +61,29 @@ class IntegerProductKernel final : public Kernel {
         threads_, conv ? conv->window : Window{}, 1, {words, row_major_strides(words)},
         as_image(operands.outputs[0]), operands.sizes, scratch,
         [&](const LeftRows& rows) { return Gemm(threads_, rows, weights_->panels()); });
-    const auto run = [this, product, rows = ResultRows(epilogue_, operands)](const Frame& frame) {
+    const int64_t columns = weights_->panels().columns;
+    const int64_t pixels = volume(operands.outputs[0]) / columns;
+    const bool is_matrix = !conv || std::ranges::all_of(conv->window.axes, &WindowAxis::is_point);
+    const auto onednn = is_matrix ? OneDnnBytes::plan(threads_, pixels, *weights_) : std::nullopt;
+    const Scratch::Part sums = scratch.add(onednn ? pixels * columns : 0);
+    const Scratch::Part spare = scratch.add(onednn ? onednn->scratch_floats : 0);
+    const auto run = [=, this, rows = ResultRows(epilogue_, operands)](const Frame& frame) {
       const std::uint8_t zero = *pointer<std::uint8_t>(frame.inputs[2]);
       const float* const left = product.prepare(frame, std::bit_cast<float>(zero * 0x01010101U));
-      const ByteZeros zeros{zero, sums_.data(), zeros_.empty() ? nullptr : zeros_.data(),
-                            op_.dtype == DType::F32};
+      if (onednn) onednn->run(left, sums.in(frame), spare.in(frame));
+      const ByteZeros zeros{zero,
+                            sums_.data(),
+                            zeros_.empty() ? nullptr : zeros_.data(),
+                            op_.dtype == DType::F32,
+                            onednn ? sums.in(frame) : nullptr,
+                            columns};
       auto result = rows.in(frame);
       result.zeros = &zeros;
       product.gemm().run(left, weights_->data(), result, frame);
     };
     return {.run = run,
             .scratch_bytes = scratch.bytes(),
+            .method = onednn ? "oneDNN bytes" : "",
             .overwritable_inputs = product.gemm().overwritable_inputs(epilogue_)};
   }
 

@@ -6,6 +6,7 @@
 namespace infer::cpu {
 namespace {
 
+using onednn::memory_at;
 using Description = dnnl::memory::desc;
 constexpr auto kF32 = dnnl::memory::data_type::f32;
 
@@ -13,10 +14,6 @@ constexpr auto kF32 = dnnl::memory::data_type::f32;
 Description describe_image(const Shape& shape) {
   const Permutation order = Permutation::move(static_cast<int>(shape.size()), -1, 1);
   return {order(shape), kF32, order(row_major_strides(shape))};
-}
-
-dnnl::memory memory_at(const Description& description, const void* data) {
-  return {description, onednn::engine(), const_cast<void*>(data)};
 }
 
 /// Filters in the layout that oneDNN chose.

@@ -56,7 +56,7 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   const float* left[kRows];
   INFER_UNROLL
   for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r];
-  for (const auto [offset, length] : product.segments) {
+  for (const auto [offset, length] : zeros.given ? std::span<const Segment>() : product.segments) {
     for (int64_t k = offset; k < offset + length; ++k, panel += kVectors * kLanes) {
       Words right[kVectors];
       INFER_UNROLL
@@ -85,10 +85,12 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
                                              load_words(zeros.right + column + first), bits(x)));
     });
   }
-  if (product.accumulates) {
-    out.combine(Tile{result.data, result.row_step, 1}.from(row, column),
-                [&](Vector a, Vector b)
-                    HWY_ATTR { return hn::BitCast(kFloats, hn::Add(bits(a), bits(b))); });
+  if (product.accumulates || zeros.given) {
+    const Tile earlier = product.accumulates ? Tile{result.data, result.row_step, 1}
+                                             : Tile{zeros.given, zeros.given_step, 1};
+    out.combine(earlier.from(row, column), [&](Vector a, Vector b) HWY_ATTR {
+      return hn::BitCast(kFloats, hn::Add(bits(a), bits(b)));
+    });
   }
   if (result.epilogue && zeros.yields_floats) {
     out.transform([&](Vector x) HWY_ATTR { return hn::ConvertTo(kFloats, bits(x)); });

@@ -11,6 +11,9 @@ struct ByteZeros {
   const std::int32_t* column_sums;
   const std::int32_t* right;  ///< Likewise for each column. Null if all are 0.
   bool yields_floats;         ///< Or else the result's elements are int32.
+  /// If the bytes have been multiplied elsewhere: those sums, with `given_step` from row to row.
+  const float* given = nullptr;
+  int64_t given_step = 0;
 };
 
 /// As `multiply_panel`, with four bytes of depth in the place of each float: unsigned ones on the
