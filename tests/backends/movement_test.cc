@@ -50,6 +50,16 @@ TEST(CopyKernel, InterleavesAndSeparatesAFewPlanes) {
   }
 }
 
+TEST(CopyKernel, ShufflesPixelsIntoPlanes) {
+  for (const DType dtype : kTypes) {
+    for (const int64_t side : {2, 3}) {
+      expect_kernels_match_reference(
+          [](Inputs x) { return transpose(x[0], Permutation({4, 0, 2, 1, 3})); },
+          {random_of(dtype, {40, 21, side, side, 19})}, kExact);
+    }
+  }
+}
+
 TEST(PadKernel, PadsManyPlanesAsItDoesEach) {
   const Tensor planes = random_floats({1, 23, 70, 90});
   for (const Pad::Mode mode : {Pad::Mode::Constant, Pad::Mode::Reflect}) {

@@ -33,25 +33,39 @@ void StridedCopy::run(const Threads& threads, void* to, const void* from) const 
                      [&](int64_t first, int64_t last, int) { run_items(first, last, to, from); });
 }
 
-void StridedCopy::run_rows(int64_t first, int64_t last, void* to, const void* from) const {
-  constexpr int64_t kBytesInShortRow = 1024;
-  const auto size = static_cast<int64_t>(size_of(dtype_));
-  if (!is_plain(dtype_) || walk_.step(0) != 1 || walk_.step(1) != 1 ||
-      walk_.row_length() * size > kBytesInShortRow) {
-    return copy_rows(walk_, first, last, dtype_, to, from);
+bool StridedCopy::has_short_rows() const {
+  if (!is_plain(dtype_) || pieces_ != 1) return false;
+  if (crossing_.length > 0) {
+    constexpr int64_t kWidestSquare = 16;
+    return walk_.row_length() < kWidestSquare && walk_.row_step(0) == walk_.row_length();
   }
+  constexpr int64_t kBytesInShortRow = 1024;
+  return walk_.step(0) == 1 && walk_.step(1) == 1 &&
+         walk_.row_length() * size_of(dtype_) <= kBytesInShortRow;
+}
+
+void StridedCopy::run_planes(int64_t first, int64_t last, void* to, const void* from) const {
+  const auto size = static_cast<int64_t>(size_of(dtype_));
   for (int64_t row = first; row < last;) {
     const RowWalk::Offsets at = walk_.offsets(row);
     const int64_t rows = std::min(last, round_up(row + 1, walk_.rows_in_plane())) - row;
-    copy_block({size, static_cast<const char*>(from) + at[1] * size, walk_.row_step(1),
-                static_cast<char*>(to) + at[0] * size, walk_.row_step(0), rows,
-                walk_.row_length()});
+    const void* const source = static_cast<const char*>(from) + at[1] * size;
+    void* const target = static_cast<char*>(to) + at[0] * size;
+    if (crossing_.length > 0) {
+      transpose_blocks({size, source, walk_.step(1), target, crossing_.to_step, walk_.row_length(),
+                        crossing_.length},
+                       rows, walk_.row_step(1));
+    } else {
+      copy_block(
+          {size, source, walk_.row_step(1), target, walk_.row_step(0), rows, walk_.row_length()});
+    }
     row += rows;
   }
 }
 
 void StridedCopy::run_items(int64_t first, int64_t last, void* to, const void* from) const {
-  if (crossing_.length == 0 && pieces_ == 1) return run_rows(first, last, to, from);
+  if (has_short_rows()) return run_planes(first, last, to, from);
+  if (crossing_.length == 0 && pieces_ == 1) return copy_rows(walk_, first, last, dtype_, to, from);
   const auto size = static_cast<int64_t>(size_of(dtype_));
   const auto copy_piece = [&](const RowWalk::Offsets& at, int64_t start) {
     if (crossing_.length > 0) {

@@ -17,7 +17,9 @@ class StridedCopy {
 
  private:
   void run_items(int64_t first, int64_t last, void* to, const void* from) const;
-  void run_rows(int64_t first, int64_t last, void* to, const void* from) const;
+  /// Whether the items are rows so short that those of a plane are better copied together.
+  bool has_short_rows() const;
+  void run_planes(int64_t first, int64_t last, void* to, const void* from) const;
 
   /// The source's dense axis, when it is not the target's.
   struct Crossing {

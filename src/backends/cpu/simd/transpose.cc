@@ -21,11 +21,12 @@ struct Transposer {
   static constexpr int kSide = hn::MaxLanes(Tag());
 
   /// Each perfect shuffle of the rows moves one bit of the row number into the lane number.
-  HWY_INLINE void square(const T* source, T* target, int64_t rows, int64_t columns) const {
+  template <class RowAt>
+  HWY_INLINE void square(const RowAt& row_at, T* target, int64_t rows, int64_t columns) const {
     V lines[kSide];
     INFER_UNROLL
     for (int r = 0; r < kSide; ++r) {
-      const T* const row = source + r * from_step;
+      const T* const row = row_at(r);
       lines[r] = r >= rows          ? hn::Zero(Tag())
                  : columns >= kSide ? hn::LoadU(Tag(), row)
                                     : hn::LoadN(Tag(), row, columns);
@@ -47,6 +48,16 @@ struct Transposer {
       rows >= kSide ? hn::StoreU(lines[c], Tag(), target + c * to_step)
                     : hn::StoreN(lines[c], Tag(), target + c * to_step, rows);
     }
+  }
+
+  /// The square at this row and column, as far as the block reaches.
+  template <class RowAt>
+  HWY_INLINE void part(const RowAt& row_at, int64_t row, int64_t column, int64_t rows,
+                       int64_t columns) const {
+    T* const target = to + column * to_step + row;
+    if (row + kSide <= rows && column + kSide <= columns)
+      return square(row_at, target, kSide, kSide);
+    square(row_at, target, rows - row, columns - column);
   }
 
   /// Turns a few planes into pixels. Returns how many columns it has done.
@@ -101,12 +112,23 @@ struct Transposer {
     for (int64_t column = left; column < columns; column += kSide) {
       for (int64_t row = top; row < rows; row += kSide) {
         const T* const source = from + row * from_step + column;
-        T* const target = to + column * to_step + row;
-        if (row + kSide <= rows && column + kSide <= columns) {
-          self.square(source, target, kSide, kSide);
-        } else {
-          self.square(source, target, rows - row, columns - column);
-        }
+        self.part([=](int r) { return source + r * self.from_step; }, row, column, rows, columns);
+      }
+    }
+  }
+
+  void run_groups(int64_t group_rows, int64_t columns, int64_t groups, int64_t group_step) const {
+    const Transposer self = *this;
+    const int64_t rows = groups * group_rows;
+    for (int64_t row = 0, group = 0, member = 0; row < rows; row += kSide) {
+      int64_t offsets[kSide];
+      for (int64_t& offset : offsets) {
+        offset = std::min(group, groups - 1) * group_step + member * from_step;
+        if (++member == group_rows) std::tie(group, member) = std::pair(group + 1, 0);
+      }
+      for (int64_t column = 0; column < columns; column += kSide) {
+        self.part([&](int r) { return self.from + offsets[r] + column; }, row, column, rows,
+                  columns);
       }
     }
   }
@@ -117,19 +139,18 @@ struct Transposer {
   int64_t to_step;
 };
 
-template <class T>
-void transpose_as(const BlockCopy& block) {
-  const Transposer<T> transposer{static_cast<const T*>(block.from), block.from_step,
-                                 static_cast<T*>(block.to), block.to_step};
-  transposer.run(block.rows, block.columns);
-}
-
-void transpose_block(const BlockCopy& block) {
+void transpose_blocks(const BlockCopy& block, int64_t count, int64_t step) {
+  const auto run = [&]<class T>(T) HWY_ATTR {
+    const Transposer<T> transposer{static_cast<const T*>(block.from), block.from_step,
+                                   static_cast<T*>(block.to), block.to_step};
+    count == 1 ? transposer.run(block.rows, block.columns)
+               : transposer.run_groups(block.rows, block.columns, count, step);
+  };
   switch (block.element_bytes) {
-    case 1: return transpose_as<std::uint8_t>(block);
-    case 2: return transpose_as<std::uint16_t>(block);
-    case 4: return transpose_as<std::uint32_t>(block);
-    default: return transpose_as<std::uint64_t>(block);
+    case 1: return run(std::uint8_t{});
+    case 2: return run(std::uint16_t{});
+    case 4: return run(std::uint32_t{});
+    default: return run(std::uint64_t{});
   }
 }
 
@@ -161,7 +182,9 @@ HWY_AFTER_NAMESPACE();
 namespace infer::cpu {
 
 INFER_DISPATCH(void, copy_block, (const BlockCopy& block), (block))
-INFER_DISPATCH(void, transpose_block, (const BlockCopy& block), (block))
+INFER_DISPATCH(void, transpose_blocks,
+               (const BlockCopy& block, std::int64_t count, std::int64_t step),
+               (block, count, step))
 
 }  // namespace infer::cpu
 #endif

@@ -17,7 +17,9 @@ struct BlockCopy {
 
 /// Each row stays a row. Where rows are short, this is quicker than a `memcpy` for each.
 void copy_block(const BlockCopy& block);
-/// Each column becomes a row.
-void transpose_block(const BlockCopy& block);
+/// Each column becomes a row, in each of `count` blocks that lie `step` apart in the source and
+/// side by side in the target.
+void transpose_blocks(const BlockCopy& block, std::int64_t count, std::int64_t step);
+inline void transpose_block(const BlockCopy& block) { transpose_blocks(block, 1, 0); }
 
 }  // namespace infer::cpu
