@@ -61,6 +61,15 @@ GraphReport narrowed(const GraphReport& whole, const Keeps& keeps) {
     for (int& tensor : step.outputs) renumber(tensor).is_output = true;
     part.steps.push_back(std::move(step));
   }
+  // Where the part is cut off, a tensor with no name goes by its step.
+  for (const StepReport& step : whole.steps) {
+    for (const int tensor : step.outputs) {
+      if (!numbers.contains(tensor)) continue;
+      TensorReport& kept = part.tensors[numbers.at(tensor)];
+      if (kept.names.empty() && (kept.is_output || !keeps(step)))
+        kept.names = {cat("from ", step.name)};
+    }
+  }
   add_up(part);
   return part;
 }

@@ -80,7 +80,7 @@ TEST(Inspect, NarrowsToThePartBetweenTensors) {
   EXPECT_THAT(column(part, &StepReport::op), ElementsAre("Silu", "Softmax"));
   EXPECT_EQ(part.bytes_written, 2 * kBytes);
   EXPECT_THAT(to_dot(part), AllOf(HasSubstr("step0 -> step1"), HasSubstr("step1 -> output"),
-                                  Not(HasSubstr("Cos"))));
+                                  HasSubstr("from first"), Not(HasSubstr("Cos"))));
   EXPECT_THAT(error_of([&] { names({"absent"}, {}); }), HasSubstr(R"("absent" is neither)"));
   EXPECT_THAT(error_of([&] { names({"y"}, {"z"}); }), HasSubstr("no step lies between"));
 }
