@@ -32,7 +32,13 @@ class ConvKernel final : public Kernel {
 
   std::string name() const override { return "gemm"; }
   bool holds(int input) const override { return input == 1; }
-  bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
+  /// The direct method transposes as it pads. Winograd's cannot, and with many channels repays a
+  /// copy.
+  bool reads(int input, const Layout& layout) const override {
+    return input == 0 &&
+           (layout.is_dense_along(window_.channel_axis()) || !WinogradTiles::can_serve(window_) ||
+            layout.shape.back().hint() < lanes());
+  }
   bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {

@@ -82,7 +82,7 @@ class Toom {
   /// Points that lie evenly about 1 lose the fewest digits.
   static constexpr double point(int pair) {
     if (kPairs == 2) return std::array{std::numbers::sqrt2 / 2, std::numbers::sqrt2}[pair];
-    return std::array{9.0 / 16, 1.0, 16.0 / 9}[pair];
+    return std::array{0.5, 1.0, 2.0}[pair];
   }
   static constexpr double power(double x, int n) { return n == 0 ? 1 : x * power(x, n - 1); }
 
