@@ -125,6 +125,7 @@ def main() -> int:
     parser.add_argument("suite", type=Path)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--infer", help="path of the infer program; without it only peers run")
+    parser.add_argument("--python", action="store_true", help="race infer's Python module instead")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--duration", type=float, default=2)
@@ -134,8 +135,8 @@ def main() -> int:
 
     wrapper = str(Path(__file__).with_name("peer.py"))
     engines = {name: [sys.executable, wrapper, name] for name in args.peers}
-    if args.infer:
-        engines["infer"] = [args.infer]
+    if args.infer or args.python:
+        engines["infer"] = [sys.executable, wrapper, "infer"] if args.python else [args.infer]
     names = args.cases or sorted(file.parent.name for file in args.suite.glob("*/case.json"))
     if missing := [name for name in names if not (args.suite / name / "case.json").exists()]:
         parser.error(f"{args.suite} lacks {', '.join(missing)}; see models/build_suite.py")
@@ -153,7 +154,7 @@ def main() -> int:
     if leads:
         mean = {metric: geometric_mean(lead[metric] for lead in leads) for metric in METRICS}
         print_row(f"{len(leads)} of {len(names)} cases", "mean lead", mean, "x")
-    failed = args.infer and any("infer" not in figures for figures in results.values())
+    failed = "infer" in engines and any("infer" not in figures for figures in results.values())
     return 1 if failed or not names else 0
 
 
