@@ -32,9 +32,7 @@ def settled(net: "torch.nn.Module", size: int) -> "torch.nn.Module":
     """An untrained image model, with batch-norm statistics that keep activations in range."""
     import torch
 
-    with torch.no_grad():
-        for _ in range(30):
-            net(torch.randn(2, 3, size, size))
+    torch.optim.swa_utils.update_bn([torch.randn(8, 3, size, size)], net)
     return net
 
 
