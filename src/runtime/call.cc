@@ -74,6 +74,11 @@ int64_t signature_of(const Tensor& input) {
 
 }  // namespace
 
+void Call::set_input(size_t index, const Tensor& tensor) {
+  inputs[index] = tensor;
+  signature[index] = signature_of(tensor);
+}
+
 void Call::want(const Wanted& result) {
   wanted.push_back(result);
   signature.insert(signature.end(),
@@ -135,8 +140,12 @@ NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shape
   return NamedTensors(std::move(inputs));
 }
 
-void CallChecker::fill(const NamedTensors& inputs, const Selection& selection, Call& call,
-                       const std::vector<bool>& is_state) const {
+void CallChecker::fill(const NamedTensors& inputs, const Selection& selection, Call& call) const {
+  take(inputs, call);
+  complete(selection, {}, call);
+}
+
+void CallChecker::take(const NamedTensors& inputs, Call& call) const {
   const std::vector<Port>& ports = source_.inputs();
   call.inputs.resize(ports.size());
   call.signature.assign(ports.size(), -1);
@@ -147,10 +156,14 @@ void CallChecker::fill(const NamedTensors& inputs, const Selection& selection, C
     if (call.has_input(number->second)) fail("input ", quote(name), " is given twice");
     check_input(ports[number->second], tensor);
     // Items can reach an output as they are, and an output may not depend on the caller's memory.
-    call.inputs[number->second] =
-        is_container(tensor.dtype()) ? tensor.clone() : tensor.contiguous();
-    call.signature[number->second] = signature_of(tensor);
+    call.set_input(number->second,
+                   is_container(tensor.dtype()) ? tensor.clone() : tensor.contiguous());
   }
+}
+
+void CallChecker::complete(const Selection& selection, const std::vector<bool>& is_state,
+                           Call& call) const {
+  const std::vector<Port>& ports = source_.inputs();
   for (size_t index = 0; index < ports.size(); ++index) {
     const Port& port = ports[index];
     if (!call.has_input(index)) {
@@ -159,8 +172,7 @@ void CallChecker::fill(const NamedTensors& inputs, const Selection& selection, C
         fail("input ", quote(port.name), " (", declared_type(port), ", ", declared_shape(port),
              ") is missing");
       }
-      call.inputs[index] = Tensor::none();
-      call.signature[index] = signature_of(call.inputs[index]);
+      call.set_input(index, Tensor::none());
     }
     for (int axis = 0; axis < call.inputs[index].rank(); ++axis) {
       if (is_open_axis(port, axis)) call.sizes.push_back(call.inputs[index].shape()[axis]);

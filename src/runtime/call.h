@@ -24,6 +24,7 @@ constexpr int64_t kCapacityBias = 2;
 /// One call's inputs, checked against what the model declares and put in its order.
 struct Call {
   bool has_input(size_t index) const { return signature[index] >= 0; }
+  void set_input(size_t index, const Tensor& tensor);
   /// The caller's results must come before those of the state.
   void want(const Wanted& result);
 
@@ -62,9 +63,13 @@ class CallChecker {
  public:
   explicit CallChecker(const Source& source);
 
-  /// Reuses the memory of `call`. `is_state`, if not empty, has a flag for each output.
-  void fill(const NamedTensors& inputs, const Selection& selection, Call& call,
-            const std::vector<bool>& is_state = {}) const;
+  /// Reuses the memory of `call`.
+  void fill(const NamedTensors& inputs, const Selection& selection, Call& call) const;
+  // The two halves of that, between which a state adds its own inputs.
+  void take(const NamedTensors& inputs, Call& call) const;
+  /// `is_state`, if not empty, has a flag for each output.
+  void complete(const Selection& selection, const std::vector<bool>& is_state, Call& call) const;
+
   /// Inputs with no data. Those whose shapes the model fixes need not be named.
   NamedTensors placeholders(const std::map<std::string, Shape>& shapes) const;
 

@@ -41,7 +41,9 @@ void Executor::set_seed(std::uint64_t seed) { entropy = {.seed = seed}; }
 void Executor::LetGo::operator()(Executor* self) const {
   // An arena that was grown for a call that failed could leave no room for a smaller one.
   if (std::uncaught_exceptions() > 0) self->arena_.reset();
-  self->call_.inputs.clear();
+  // Assigning keeps the memory of their shapes, which the next call would allocate again.
+  static const Tensor nothing;
+  std::ranges::fill(self->call_.inputs, nothing);
   self->buffers_.clear();
   self->outputs_.clear();
 }
@@ -51,11 +53,11 @@ NamedTensors Executor::run(const NamedTensors& inputs, const Selection& selectio
   const Job job(engine_.heap(), &cancellation_, this);
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
-  const NamedTensors with_state = state_.empty() ? NamedTensors() : state_.joined_with(inputs);
-  engine_.checker().fill(state_.empty() ? inputs : with_state, selection, call_,
-                         state_.tied_outputs());
+  engine_.checker().take(inputs, call_);
+  state_.add_inputs(inputs, call_);
+  engine_.checker().complete(selection, state_.tied_outputs(), call_);
   check_destinations(into);
-  state_.add_to(call_);
+  state_.add_outputs(call_);
   ++entropy.moment;
   execute(into);
   engine_.count_call(!has_missed_);

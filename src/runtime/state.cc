@@ -161,23 +161,25 @@ State State::fork() const {
   return other;
 }
 
-NamedTensors State::joined_with(const NamedTensors& inputs) {
-  std::vector<NamedTensors::Entry> all(inputs.begin(), inputs.end());
+void State::add_inputs(const NamedTensors& given, Call& call) {
+  std::optional<Tensor> stand_in;  // Most have the shape of the one before.
   for (Entry& entry : entries_) {
     const Port& port = *entry.port;
-    if (inputs.find(port.name)) {
+    if (call.has_input(entry.input)) {
       fail("input ", quote(port.name), " is kept as state: set the state to change it");
     }
     if (!entry.has_value) {
-      const Shape shape = first_shape(port, entry.axis, other_inputs_, inputs);
+      const Shape shape = first_shape(port, entry.axis, other_inputs_, given);
       entry.now = upload(entry, Tensor::zeros(port.dtype, shape));
     }
-    all.emplace_back(port.name, Tensor::share(nullptr, port.dtype, entry.now.shape));
+    if (!stand_in || stand_in->dtype() != port.dtype || stand_in->shape() != entry.now.shape) {
+      stand_in = Tensor::share(nullptr, port.dtype, entry.now.shape);
+    }
+    call.set_input(entry.input, *stand_in);
   }
-  return NamedTensors(std::move(all));
 }
 
-void State::add_to(Call& call) const {
+void State::add_outputs(Call& call) const {
   const auto first = std::ssize(call.sizes);
   for (const Entry& entry : entries_) {
     Wanted wanted{.output = entry.output, .state_input = entry.input, .state_axis = entry.axis};

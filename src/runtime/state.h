@@ -14,7 +14,6 @@ class State {
  public:
   State(const Source& source, const Device& device, std::span<const StateLink> links = {});
 
-  bool empty() const { return entries_.empty(); }
   /// Whether each output is tied to an input. Empty if none is.
   const std::vector<bool>& tied_outputs() const { return tied_outputs_; }
   /// With the axes that were found.
@@ -32,10 +31,10 @@ class State {
 
   // A run calls these in turn.
 
-  /// The caller's inputs, and the state's with no data.
-  NamedTensors joined_with(const NamedTensors& inputs);
+  /// Gives the call the state's inputs, with no data. `given` are the caller's.
+  void add_inputs(const NamedTensors& given, Call& call);
   /// Makes the call compute the next state, and gives it the sizes that tell the capacities.
-  void add_to(Call& call) const;
+  void add_outputs(Call& call) const;
   /// Makes room for what the plan appends, which may change those sizes. `buffers` is by slot.
   void lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers);
   /// A buffer for the next value of the state of this number.
