@@ -91,6 +91,36 @@ TEST(AttentionKernel, KeepsANaNInAnyInput) {
   }
 }
 
+TEST(AttentionKernel, MergesSpansOfKeysForOnePosition) {
+  for (const Problem& problem : std::vector<Problem>{{1, 9, 3, 1, 1, 64, 64},
+                                                     {1, 9, 3, 1, 701, 64, 64},
+                                                     {2, 8, 1, 1, 256, 16, 80},
+                                                     {3, 2, 2, 1, 129, 32, 16}}) {
+    expect_kernels_match_reference(attention(), problem.inputs());
+    const Tensor bias = random_floats({problem.batch, problem.heads, 1, problem.keys}, 4, -90, 90);
+    expect_kernels_match_reference(attention({-0.7}), problem.inputs(bias));
+  }
+}
+
+TEST(AttentionKernel, CopesWithSpansThatAreShutOutOrHoldANaN) {
+  const Problem problem{4, 2, 1, 1, 400, 16, 16};
+  for (const bool zeroes : {false, true}) {
+    for (const float shut : {-INFINITY, -FLT_MAX}) {
+      // Padded on the left, on the right, on both sides, and throughout.
+      const Tensor mask = Tensor::zeros(DType::F32, {4, 1, 1, 400});
+      for (const auto [first, end] : {std::pair(0, 300), {405, 1000}, {1001, 1600}}) {
+        std::ranges::fill(mask.mutable_values<float>().subspan(first, end - first), shut);
+      }
+      expect_kernels_match_reference(attention({1, zeroes}), problem.inputs(mask));
+    }
+    for (int input = 0; input < 4; ++input) {
+      Tensors inputs = problem.inputs(random_floats({4, 1, 1, 400}));
+      inputs[input] = with_element(inputs[input], -1, NAN);
+      expect_kernels_match_reference(attention({1, zeroes}), inputs);
+    }
+  }
+}
+
 TEST(AttentionKernel, SurvivesScoresWhoseExponentialsWouldOverflow) {
   Tensors inputs = Problem{1, 1, 1, 9, 20, 1, 4}.inputs();
   inputs[0] = random_floats({1, 1, 9, 1}, 5, -1e6F, 1e6F);

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/key_spans.h"
 #include "backends/cpu/simd/rows.h"
 
 namespace infer::cpu {
@@ -95,7 +96,8 @@ class BoundAttention {
       }
       if (mask_strides_.empty()) continue;
       masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
-      if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
+      if (r == 0 || masks[r] != masks[r - 1])
+        visible = std::max(visible, visible_keys({masks[r], size_t(keys_.shape[2])}));
     }
     const auto first = [rows](const auto& array) { return std::span(array).first(rows); };
 
@@ -121,15 +123,6 @@ class BoundAttention {
     float* const sums = sums_.in(frame, worker);
     mix(scores, first(score_offsets), head.values, visible, sums);
     divide_rows(sums, value_depth, totals.data(), output, first(output_offsets));
-  }
-
-  /// How many keys there are up to the last that the mask does not shut out. Those after it get a
-  /// weight of exactly zero, and need no work. A mask that shuts out all of them is only a bias.
-  int64_t visible_keys(const float* mask) const {
-    constexpr float kShut = -1e30F;
-    int64_t count = keys_.shape[2];
-    while (count > 0 && mask[count - 1] < kShut) --count;
-    return count > 0 && mask[count - 1] > kShut / 1024 ? count : keys_.shape[2];
   }
 
   void score(const float* queries, std::span<const int64_t> offsets, const float* keys,
@@ -212,6 +205,10 @@ class AttentionKernel final : public Kernel {
   }
 
   Launch bind(const BoundOperands& operands) const override {
+    if (KeySpans::fits(operands)) {
+      const KeySpans spans(op_, threads_, operands);
+      return {spans, spans.scratch_bytes(), "spans of keys"};
+    }
     const BoundAttention attention(op_, threads_, operands);
     return {attention, attention.scratch_bytes()};
   }
