@@ -100,8 +100,9 @@ Comparison compare(const std::string& name, const Tensor& got, const Tensor& exp
   }
   if (const auto [count, first] = mismatches; count > 0) {
     int digits = 6;
-    while (digits < 17 && element_text(a, first, digits) == element_text(b, first, digits))
+    while (digits < 17 && element_text(a, first, digits) == element_text(b, first, digits)) {
       ++digits;
+    }
     comparison.difference =
         cat(count, " of ", a.size(), " values differ; the first, at ",
             coordinates(a.shape(), first), ", is ", element_text(a, first, digits), ", but ",

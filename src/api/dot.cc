@@ -40,8 +40,9 @@ std::string to_dot(const GraphReport& graph) {
     for (const int tensor : step.inputs) add_edge(tensor, id);
     for (const int tensor : step.outputs) {
       writers[tensor] = id;
-      if (graph.tensors[tensor].is_output)
+      if (graph.tensors[tensor].is_output) {
         add_edge(tensor, add_port(cat("output", tensor), tensor));
+      }
     }
   }
   return dot + "}\n";

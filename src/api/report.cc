@@ -63,8 +63,9 @@ class CallReporter {
       const Slot& slot = plan_.slots[number];
       const bool varies = slot.kind != Slot::Kind::Constant && slot.kind != Slot::Kind::Hoisted;
       pending.insert(pending.end(), slot.parts.rbegin(), slot.parts.rend());
-      if (varies && slot.parts.empty() && bytes_of(number) > 0)
+      if (varies && slot.parts.empty() && bytes_of(number) > 0) {
         tensors.push_back(tensor_of(number));
+      }
     }
   }
 

@@ -66,8 +66,9 @@ GraphReport narrowed(const GraphReport& whole, const Keeps& keeps) {
     for (const int tensor : step.outputs) {
       if (!numbers.contains(tensor)) continue;
       TensorReport& kept = part.tensors[numbers.at(tensor)];
-      if (kept.names.empty() && (kept.is_output || !keeps(step)))
+      if (kept.names.empty() && (kept.is_output || !keeps(step))) {
         kept.names = {cat("from ", step.name)};
+      }
     }
   }
   add_up(part);

@@ -64,8 +64,9 @@ void Find::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
     for_ranges(std::ssize(x), 4, [&](int64_t first, int64_t last) {
       for (int64_t at = first; at < last; ++at) {
         positions[at] = position_of(x[at], keys);
-        if (must_exist && positions[at] == std::ssize(keys))
+        if (must_exist && positions[at] == std::ssize(keys)) {
           fail(quote(cat(x[at])), " is not a known category");
+        }
       }
     });
   });

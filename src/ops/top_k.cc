@@ -165,8 +165,9 @@ void find_extremes(const T* x, const AroundAxis& around, int64_t* y, const ForRa
   const auto [outer, length, inner] = around;
   if (inner == 1) {
     return for_ranges(outer, length, [=](int64_t first, int64_t last) {
-      for (int64_t row = first; row < last; ++row)
+      for (int64_t row = first; row < last; ++row) {
         y[row] = extreme_of_row<kLargest>(x + row * length, length);
+      }
     });
   }
   const auto columns = sizeof(T) == 4 && length <= INT32_MAX

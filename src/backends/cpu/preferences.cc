@@ -38,8 +38,9 @@ bool is_near_inputs(Value x) {
 bool pool_planes(Match& m) {
   Pool op = *m.root().op.as<Pool>();
   const Value x = m.root().inputs[0];
-  if (std::exchange(op.window.channels_last, true) || x.fact().is_empty() || !is_near_inputs(x))
+  if (std::exchange(op.window.channels_last, true) || x.fact().is_empty() || !is_near_inputs(x)) {
     return false;
+  }
   Dims planes(x.shape().begin() + 1, x.shape().end());
   planes[0] = planes[0] * x.size(0);
   planes.push_back(1);
@@ -133,8 +134,9 @@ bool split_reduction(Match& m) {
   const auto& [kind, axes] = *m.root().op.as<Reduce>();
   const auto gap = std::ranges::adjacent_find(axes, [](int a, int b) { return b != a + 1; });
   // A mean of integers rounds, and so must divide only once.
-  if (gap == axes.end() || (kind == Reduction::Mean && !is_float(m.root().outputs[0].dtype)))
+  if (gap == axes.end() || (kind == Reduction::Mean && !is_float(m.root().outputs[0].dtype))) {
     return false;
+  }
   const Value inner = reduce(kind, m.tap(m.root().inputs[0]), {gap + 1, axes.end()});
   return m.replace(reduce(kind, inner, {axes.begin(), gap + 1}));
 }

@@ -126,8 +126,9 @@ void TileProgram::run(const Tile* inputs, const TileOut& out) const {
   const int64_t height = kTileFloats / width;
   for (int64_t top = 0; top < out.rows; top += height) {
     for (int64_t left = done; left < out.columns; left += width) {
-      for (int input = 0; input < input_count_; ++input)
+      for (int input = 0; input < input_count_; ++input) {
         parts[input] = inputs[input].from(top, left);
+      }
       run_tile(parts.data(),
                {out.data + top * out.row_step + left, out.row_step,
                 std::min(height, out.rows - top), std::min(width, out.columns - left)});

@@ -64,8 +64,9 @@ template <size_t kRow, class T>
 constexpr Loop loop_if_defined() {
   // Arithmetic on float32 is for tiles.
   constexpr bool kIsWanted = !std::is_same_v<T, float> || kFunctions[kRow].yields_bool;
-  if constexpr (kIsWanted && kFunctions[kRow].on<Wide<T>>() != nullptr)
+  if constexpr (kIsWanted && kFunctions[kRow].on<Wide<T>>() != nullptr) {
     return function_loop<kRow, T>;
+  }
   return nullptr;
 }
 
@@ -101,8 +102,9 @@ Loop loop_of(const Elementwise& op, DType dtype) {
   return for_type(dtype, [&]<class T>(T) -> Loop {
     if (op.cast_to == DType::Bool) return cast_loop<bool, T>;
     if (op.cast_to) return for_type(*op.cast_to, []<class To>(To) { return cast_loop<To, T>; });
-    if (std::is_same_v<T, float> && op.fn == Fn::Where)
+    if (std::is_same_v<T, float> && op.fn == Fn::Where) {
       return function_loop<size_t(Fn::Where), int32_t>;
+    }
     static constexpr auto kLoops = loops_of<T>(std::make_index_sequence<kFunctions.size()>());
     return dtype != DType::Bool || keeps_bools(op.fn) ? kLoops[size_t(op.fn)] : nullptr;
   });

@@ -202,12 +202,14 @@ HWY_INLINE void apply_link(const Link& link, const Tile operand, Vector (&x)[kCh
     case Fn::Mul: return each([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
     case Fn::Div: return each([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); });
     case Fn::Min:
-      if (is_number(operand))
+      if (is_number(operand)) {
         return each([](Vector a, Vector b) HWY_ATTR { return at_most(b, a); });
+      }
       return each([](Vector a, Vector b) HWY_ATTR { return minimum(b, a); });
     case Fn::Max:
-      if (is_number(operand))
+      if (is_number(operand)) {
         return each([](Vector a, Vector b) HWY_ATTR { return at_least(b, a); });
+      }
       return each([](Vector a, Vector b) HWY_ATTR { return maximum(b, a); });
     default:
       INFER_UNROLL

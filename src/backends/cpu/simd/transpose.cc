@@ -55,8 +55,9 @@ struct Transposer {
   HWY_INLINE void part(const RowAt& row_at, int64_t row, int64_t column, int64_t rows,
                        int64_t columns) const {
     T* const target = to + column * to_step + row;
-    if (row + kSide <= rows && column + kSide <= columns)
+    if (row + kSide <= rows && column + kSide <= columns) {
       return square(row_at, target, kSide, kSide);
+    }
     square(row_at, target, rows - row, columns - column);
   }
 
@@ -92,8 +93,9 @@ struct Transposer {
       if constexpr (kPlanes == 3) hn::LoadInterleaved3(tag, pixels, v[0], v[1], v[2]);
       if constexpr (kPlanes == 4) hn::LoadInterleaved4(tag, pixels, v[0], v[1], v[2], v[3]);
       INFER_UNROLL
-      for (int plane = 0; plane < kPlanes; ++plane)
+      for (int plane = 0; plane < kPlanes; ++plane) {
         hn::StoreU(v[plane], tag, to + plane * to_step + at);
+      }
     }
     return at;
   }
