@@ -64,6 +64,13 @@ double relative_error(const Tensor& left, const Tensor& right) {
   return std::sqrt(sum / static_cast<double>(squares.size()));
 }
 
+TEST_F(Pairing, LeavesDenormalWeightsAlone) {
+  const Tensor left = random_floats({32, 384});
+  const Tensor right = random_floats({384, 384}, 2);
+  EXPECT_TRUE(is_paired(times(right), left));
+  EXPECT_FALSE(is_paired(times(scaled(right, [](int64_t, int64_t) { return 1e-40F; })), left));
+}
+
 TEST_F(Pairing, CoversEveryEdgeOfATileAndAGroup) {
   for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{{1, 200, 128},
                                                                                 {4, 191, 129},

@@ -1,5 +1,7 @@
 #include "backends/cpu/balance.h"
 
+#include <cmath>
+
 #include "core/hash.h"
 
 namespace infer::cpu {
@@ -15,6 +17,9 @@ std::optional<Balance> Balance::measure(const Threads& threads, const Panels& pa
                                         const void* packed) {
   Balance balance(panels);
   balance.measure_rows(threads, packed);
+  // Times such sizes, every left row would be too small to pair, and would be done over.
+  const auto is_tiny = [](float size) { return std::abs(size) < 0x1p-40F; };
+  if (std::ranges::all_of(balance.row_sizes_, is_tiny)) return std::nullopt;
   threads.for_each(panels.count(), [&](int64_t panel, int) {
     balance.spreads_[panel] =
         measure_panel(balance.whole(panel, packed), &balance.column_sizes_[panel * panels.width],
