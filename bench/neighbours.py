@@ -14,6 +14,7 @@ import onnx
 
 Run = Callable[[], object]
 LAYERS = 12
+ROUNDS = 4
 # For each kind of layer: the node, and the shapes of its input and its weights.
 KINDS = {
     "MatMul": ("MatMul({x}, {w})", (32, 384), (384, 384)),
@@ -63,10 +64,16 @@ def milliseconds(run: Run, seconds: float) -> float:
     return 1e3 * taken / runs
 
 
+def slowest(runs: list[Run], seconds: float) -> float:
+    """Of models that run at once, each from a thread of its own."""
+    with ThreadPoolExecutor(len(runs)) as pool:
+        return max(pool.map(milliseconds, runs, [seconds] * len(runs)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2, help="set it to the number of cores")
-    parser.add_argument("--seconds", type=float, default=0.4, help="for each figure")
+    parser.add_argument("--seconds", type=float, default=0.15, help="for each round of a figure")
     args = parser.parse_args()
 
     run = load("MatMul", args.threads)
@@ -76,20 +83,14 @@ def main() -> None:
     time.sleep(1)
     print(f"CPU time in the second after a run: {1e3 * (time.process_time() - start):.1f} ms\n")
 
-    print(
-        "| Layers | Alone, ms | Denormal weights | Two models at once, each | Against twice alone |"
-    )
+    print("| Layers | Alone, ms | Denormal weights | Two at once | Against twice alone |")
     print("|---|--:|--:|--:|--:|")
     for kind in KINDS:
-        runs = [load(kind, args.threads) for _ in range(2)]
-        alone = milliseconds(runs[0], args.seconds)
-        denormal = milliseconds(load(kind, args.threads, scale=1e-40), args.seconds)
-        with ThreadPoolExecutor(len(runs)) as pool:
-            both = list(pool.map(milliseconds, runs, [args.seconds] * len(runs)))
-        print(
-            f"| {kind} | {alone:.3f} | {denormal:.3f} | {both[0]:.3f}, {both[1]:.3f} "
-            f"| {max(both) / (2 * alone):.2f} |"
-        )
+        first, second = load(kind, args.threads), load(kind, args.threads)
+        groups = [first], [load(kind, args.threads, scale=1e-40)], [first, second]
+        rounds = [[slowest(group, args.seconds) for group in groups] for _ in range(ROUNDS)]
+        alone, denormal, both = np.min(rounds, axis=0)
+        print(f"| {kind} | {alone:.3f} | {denormal:.3f} | {both:.3f} | {both / (2 * alone):.2f} |")
 
 
 if __name__ == "__main__":
