@@ -1,6 +1,6 @@
 """Measure the arena and the cache of shapes on the model suite.
 
-python bench/memory.py SUITE [arena] [shapes] [first-call]
+python bench/memory.py SUITE [arena] [shapes] [first-call] [generation]
 """
 
 import argparse
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import infer
 import numpy as np
+from decoding import token_inputs
 from peer import Tensors, memory_bytes, read_tensors
 from race import data_sets
 
@@ -101,8 +102,33 @@ def first_call(suite: Path) -> None:
         print(f"| {feed['input_ids'].size} | {repeat * 1e3:.2f} | {extra:+.1%} |")
 
 
+def generation(suite: Path) -> None:
+    """What the process gains, beside the bytes of the keys and values that it has gained."""
+    model = infer.Model(suite / "smollm2_int4" / "model.onnx")
+    context = infer.Context(model)
+    context.keep_state()
+    names = [port.name for port in model.inputs]
+    token_bytes = sum(
+        4 * port.shape[1] * port.shape[3] for port in model.inputs if len(port.shape) == 4
+    )
+    context.run(token_inputs(names, [1, 2], 0))
+    context.run(token_inputs(names, [3], 2))
+    start = memory_bytes("VmRSS")
+    print("| Tokens | Keys and values, MB | Growth, MB |\n|--:|--:|--:|")
+    for count in range(1, 2001):
+        context.run(token_inputs(names, [count], context.state_length()))
+        if count % 500 == 0:
+            growth = memory_bytes("VmRSS") - start
+            print(f"| {count:,} | {count * token_bytes / MB:.1f} | {growth / MB:.1f} |")
+
+
 def main() -> None:
-    parts = {"shapes": many_shapes, "first-call": first_call, "arena": arena}
+    parts = {
+        "shapes": many_shapes,
+        "first-call": first_call,
+        "generation": generation,
+        "arena": arena,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("parts", nargs="*", help=f"default: all of {', '.join(parts)}")

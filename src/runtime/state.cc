@@ -12,7 +12,7 @@ namespace {
 /// that doubling would leave idle.
 int64_t capacity_for(int64_t length) {
   constexpr int64_t kLeastSpare = 64;
-  return checked_add(length, std::max(length / 4, kLeastSpare));
+  return checked_add(length, std::max(length / 8, kLeastSpare));
 }
 
 int64_t bytes_of(DType dtype, const Shape& shape) {
@@ -193,24 +193,34 @@ void State::add_outputs(Call& call) const {
   }
 }
 
-void State::lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers) {
+void State::make_room(const Plan& plan, Call& call) {
   const auto wanted = std::span(call.wanted).last(entries_.size());
-  Shape lengths(entries_.size());
   for (size_t number = 0; number < entries_.size(); ++number) {
     if (!plan.states[number].grown_length) continue;
-    lengths[number] = Sizes(call.sizes)(*plan.states[number].grown_length);
+    const int64_t length = Sizes(call.sizes)(*plan.states[number].grown_length);
     int64_t& size = call.sizes[wanted[number].capacity_symbol];
-    if (lengths[number] > size - kCapacityBias)
-      size = capacity_for(lengths[number]) + kCapacityBias;
+    if (length > size - kCapacityBias) size = capacity_for(length) + kCapacityBias;
   }
+  // In the order of their addresses, so that the buffers they leave merge into room for the next.
+  std::multimap<const void*, std::pair<Entry*, int64_t>> moves;
   for (size_t number = 0; number < entries_.size(); ++number) {
     Entry& entry = entries_[number];
-    const int64_t capacity =
-        entry.axis ? call.sizes[wanted[number].capacity_symbol] - kCapacityBias : 0;
-    if (capacity != entry.now.capacity) move(entry, capacity);
-    buffers[plan.states[number].slot] = entry.now.buffer;
+    if (!entry.axis) continue;
+    const int64_t capacity = call.sizes[wanted[number].capacity_symbol] - kCapacityBias;
+    if (capacity != entry.now.capacity)
+      moves.emplace(entry.now.buffer.get(), std::pair(&entry, capacity));
+  }
+  for (const auto& [entry, capacity] : std::views::values(moves)) move(*entry, capacity);
+}
+
+void State::lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers) {
+  make_room(plan, call);
+  for (size_t number = 0; number < entries_.size(); ++number) {
+    Entry& entry = entries_[number];
+    const auto& [slot, grown_length] = plan.states[number];
+    buffers[slot] = entry.now.buffer;
     entry.next = entry.now;
-    if (plan.states[number].grown_length) entry.next.shape[*entry.axis] = lengths[number];
+    if (grown_length) entry.next.shape[*entry.axis] = Sizes(call.sizes)(*grown_length);
   }
 }
 

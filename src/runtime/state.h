@@ -63,6 +63,7 @@ class State {
 
   Contents allocate(const Entry& entry, DType dtype, Shape shape) const;
   Contents upload(const Entry& entry, const Tensor& tensor) const;
+  void make_room(const Plan& plan, Call& call);
   /// Moves a growing tensor to a buffer of its own.
   void move(Entry& entry, int64_t capacity) const;
 

@@ -121,7 +121,7 @@ TEST_P(GrowingCache, CopiesNoOldEntryBuildsNoPlanAndNeedsLittleMoreMemory) {
     executor.run(tokens(past, 1), {}, {});
     moves += model.statistics().bytes_in_use > before + 8 * kTokenBytes;
   }
-  EXPECT_THAT(moves, testing::AllOf(testing::Gt(0), testing::Lt(15)));
+  EXPECT_THAT(moves, testing::AllOf(testing::Gt(0), testing::Lt(22)));
   int64_t copied = 0;
   for (const auto& binding : executor.bindings()) {
     for (const BoundStep& bound : binding->steps()) {
@@ -131,12 +131,30 @@ TEST_P(GrowingCache, CopiesNoOldEntryBuildsNoPlanAndNeedsLittleMoreMemory) {
   EXPECT_LE(copied, 2 * kTokenBytes);
   EXPECT_EQ(model.statistics().plans_built, early.plans_built);
   EXPECT_EQ(model.statistics().cache_bytes, early.cache_bytes);
-  EXPECT_LT(model.statistics().bytes_in_use, 2000 * kTokenBytes * 4 / 3);
+  EXPECT_LT(model.statistics().bytes_in_use, 2000 * kTokenBytes * 6 / 5);
 }
 
 INSTANTIATE_TEST_SUITE_P(Spellings, GrowingCache,
                          testing::Values(&kConcat, &kMerged, &kStandard, &kGrouped),
                          [](const auto& test) { return std::to_string(test.index); });
+
+TEST(State, IsAppendedToInFloat16Too) {
+  const Model model = model_from_text(R"(
+    g (float[1, n, 8] x, float16[1, t, 8] past) => (float[1, n, u] y, float16[1, u, 8] present) {
+      narrow = Cast<to = 10>(x)
+      keys = Tanh(narrow)
+      present = Concat<axis = 1>(past, keys)
+      columns = Transpose<perm = [0, 2, 1]>(present)
+      scores = MatMul(narrow, columns)
+      y = Cast<to = 1>(scores)
+    })");
+  Executor executor(*model.impl());
+  executor.state() = State(model.impl()->source(), model.impl()->device(), model.usual_state());
+  for (const int64_t count : {3, 1, 1}) {
+    executor.run({{"x", random_floats({1, count, 8})}}, {}, {});
+    EXPECT_TRUE(executor.bindings()[0]->plan().states[0].grown_length);
+  }
+}
 
 TEST(State, IsCutBackForkedSetAndReset) {
   const Model model = decoder(kConcat);
@@ -304,6 +322,24 @@ TEST(LastPosition, IsTheEndOfTheLastAxisButOne) {
               HasSubstr("has no positions"));
   EXPECT_THAT(error_of([&] { context.run(inputs, {.outputs = {"z"}, .last_position = {"y"}}); }),
               HasSubstr("not one of this run's outputs"));
+}
+
+TEST(LastPosition, CostsOnePositionsWork) {
+  const Model model = model_from_text(R"(g (float[1, n, 8] x, float[8, 8] w) => (float[1, n, 8] y) {
+    hidden = MatMul(x, w)
+    active = Tanh(hidden)
+    sum = Add(x, active)
+    y = MatMul(sum, w)
+  })");
+  const auto flops = [&](int64_t positions, const std::vector<std::string>& last) {
+    Executor executor(*model.impl());
+    executor.run({{"x", random_floats({1, positions, 8})}, {"w", random_floats({8, 8})}}, {.last_position = last}, {});
+    const Binding& binding = *executor.bindings()[0];
+    int64_t total = 0;
+    for (const BoundStep& bound : binding.steps()) total += binding.sizes()(bound.step->flops);
+    return total;
+  };
+  EXPECT_EQ(flops(50, {"y"}), flops(1, {}));
 }
 
 }  // namespace
