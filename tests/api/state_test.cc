@@ -333,7 +333,8 @@ TEST(LastPosition, CostsOnePositionsWork) {
   })");
   const auto flops = [&](int64_t positions, const std::vector<std::string>& last) {
     Executor executor(*model.impl());
-    executor.run({{"x", random_floats({1, positions, 8})}, {"w", random_floats({8, 8})}}, {.last_position = last}, {});
+    executor.run({{"x", random_floats({1, positions, 8})}, {"w", random_floats({8, 8})}},
+                 {.last_position = last}, {});
     const Binding& binding = *executor.bindings()[0];
     int64_t total = 0;
     for (const BoundStep& bound : binding.steps()) total += binding.sizes()(bound.step->flops);

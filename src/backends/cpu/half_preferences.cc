@@ -4,6 +4,7 @@
 #include "core/graph_ops.h"
 #include "core/half_floats.h"
 #include "core/order.h"
+#include "ops/concat.h"
 #include "ops/elementwise.h"
 
 namespace infer::cpu {
@@ -28,6 +29,8 @@ class Widening {
     const bool follows = std::ranges::any_of(node.inputs, [&](Value x) { return is_redrawn(x); });
     const bool is_cast = node.op.as<Elementwise>() != nullptr;
     if (!computes_on_halves(node) && !(follows && (is_cast || node.op.moves(0)))) return;
+    // A decoder's cache stays narrow, so that it can be appended to.
+    if (node.op.as<Concat>() && node.inputs[0].produced_by<Input>()) return;
     patch_.draft().set_name(node.name);
     Values inputs;
     for (const Value& input : node.inputs) inputs.push_back(wide(input));
