@@ -14,12 +14,16 @@ namespace {
 constexpr std::align_val_t kAligned{Heap::kAlignment};
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kRegionBytes = size_t{256} << 20;
+
+/// malloc hands freed pages back to the system, so outputs would fault them in on every run. It
+/// serves small blocks only while a huge page would be much of the model's memory.
+bool is_for_pool([[maybe_unused]] size_t bytes, [[maybe_unused]] size_t in_use) {
 #if defined(__SANITIZE_ADDRESS__)
-constexpr size_t kPooledBytes = SIZE_MAX;  // The pool would hide overruns and stale pointers.
+  return false;  // The pool would hide overruns and stale pointers.
 #else
-/// Smaller blocks come from malloc, so that a tiny model never pays for a huge page.
-constexpr size_t kPooledBytes = size_t{128} << 10;
+  return bytes >= (in_use < kHugePage ? size_t{128} << 10 : size_t{4} << 10);
 #endif
+}
 
 template <class... Parts>
 [[noreturn]] void out_of_memory(const Parts&... parts) {
@@ -44,7 +48,7 @@ Heap::~Heap() {
 std::shared_ptr<void> Heap::allocate(size_t bytes) {
   charge(bytes);
   const auto rounded = static_cast<size_t>(round_up(std::max<int64_t>(bytes, 1), kAlignment));
-  const bool pooled = rounded >= kPooledBytes;
+  const bool pooled = is_for_pool(rounded, in_use_);
   void* const block = pooled ? take(rounded) : operator new(bytes, kAligned, std::nothrow);
   if (!block) {
     in_use_ -= bytes;

@@ -12,8 +12,10 @@ namespace {
 
 constexpr int64_t kLineFloats = Heap::kAlignment / sizeof(float);
 constexpr size_t kHugePage = size_t{2} << 20;
+/// What a small model needs lies before the huge pages, and so never brings one in.
+constexpr size_t kSmallBytes = size_t{128} << 10;
 /// For each thread. Pages that are never touched take no memory.
-constexpr size_t kLocalBytes = 2 * kHugePage;
+constexpr size_t kLocalBytes = kSmallBytes + 2 * kHugePage;
 
 }  // namespace
 
@@ -26,12 +28,12 @@ float* widening_buffer(int64_t floats) {
 float* Scratch::local_floats() {
   using Block = std::unique_ptr<float, decltype(&std::free)>;
   thread_local const Block block = [] {
-    void* const memory = std::aligned_alloc(kHugePage, kLocalBytes);
+    void* const memory = std::aligned_alloc(kHugePage, 3 * kHugePage);
     if (!memory) throw std::bad_alloc();
-    madvise(memory, kLocalBytes, MADV_HUGEPAGE);
+    madvise(static_cast<std::byte*>(memory) + kHugePage, 2 * kHugePage, MADV_HUGEPAGE);
     return Block(static_cast<float*>(memory), &std::free);
   }();
-  return block.get();
+  return block.get() + (kHugePage - kSmallBytes) / sizeof(float);
 }
 
 Scratch::Part Scratch::add(int64_t floats, int workers) {
