@@ -63,16 +63,17 @@ bool narrow(const float* from, uint16_t* to, int64_t count) {
 }
 
 template <class Format>
-std::optional<Tensor> narrowed_to(const Tensor& floats) {
-  const float* const from = floats.values<float>().data();
+std::optional<Tensor> narrowed_to(const Shape& shape, const FloatPieces& floats) {
+  const int64_t size = volume(shape);
   std::array<uint16_t, 256> sample{};
-  const int64_t sampled = std::min(floats.size(), std::ssize(sample));
-  if (!narrow<Format>(from + (floats.size() - sampled) / 2, sample.data(), sampled)) {
+  const int64_t sampled = std::min(size, std::ssize(sample));
+  if (!narrow<Format>(floats((size - sampled) / 2, sampled), sample.data(), sampled))
     return std::nullopt;
-  }
-  Tensor result = Tensor::uninitialized(Format::kType, floats.shape());
-  if (!narrow<Format>(from, static_cast<uint16_t*>(result.mutable_data()), floats.size())) {
-    return std::nullopt;
+  Tensor result = Tensor::uninitialized(Format::kType, shape);
+  auto* const to = static_cast<uint16_t*>(result.mutable_data());
+  for (int64_t at = 0; at < size; at += kFloatsInPiece) {
+    const int64_t count = std::min(kFloatsInPiece, size - at);
+    if (!narrow<Format>(floats(at, count), to + at, count)) return std::nullopt;
   }
   return result;
 }
@@ -83,9 +84,15 @@ void widen_half_floats(DType dtype, const uint16_t* from, float* to, int64_t cou
   dtype == DType::BF16 ? widen<Brain>(from, to, count) : widen<Half>(from, to, count);
 }
 
+std::optional<Tensor> narrowed_exactly(const Shape& shape, const FloatPieces& floats) {
+  if (auto brain = narrowed_to<Brain>(shape, floats)) return brain;
+  return narrowed_to<Half>(shape, floats);
+}
+
 std::optional<Tensor> narrowed_exactly(const Tensor& floats) {
-  if (auto brain = narrowed_to<Brain>(floats)) return brain;
-  return narrowed_to<Half>(floats);
+  return narrowed_exactly(floats.shape(), [&](int64_t first, int64_t /*count*/) {
+    return floats.values<float>().data() + first;
+  });
 }
 
 }  // namespace infer

@@ -64,14 +64,13 @@ void Weight::replace_with(Recipe recipe) {
 }
 
 Constant Constant::of(const Tensor& values) {
-  constexpr int64_t kWorthNarrowing = 4096;
   if (values.size() > 1 && std::ranges::count(values.strides(), 0) == values.rank()) {
     return {std::make_shared<Weight>(values.view({}, {})),
             {values.shape(), values.strides()},
             values.dtype()};
   }
   Tensor stored = values.contiguous();
-  if (values.dtype() == DType::F32 && values.rank() == 2 && values.size() >= kWorthNarrowing) {
+  if (values.dtype() == DType::F32 && is_worth_narrowing(values.shape())) {
     stored = narrowed_exactly(stored).value_or(stored);
   }
   return {std::make_shared<Weight>(stored),

@@ -10,6 +10,7 @@
 #include "support/expect.h"
 #include "support/files.h"
 #include "support/onnx_builder.h"
+#include "support/tensors.h"
 
 namespace infer::test {
 namespace {
@@ -354,6 +355,26 @@ TEST(ReaderFiles, ThrowsOnlyErrorForDamagedBytes) {
     }
   }
   EXPECT_GT(rejected, 0);
+}
+
+TEST(Reader, NarrowsWeightsAsItReadsThemOnAnyNumberOfThreads) {
+  // One fits bfloat16, one float16, and one all but its last element.
+  const Tensor floats = random_floats({700, 1000});
+  const Tensor brain = floats.cast(DType::BF16).cast(DType::F32);
+  const std::vector<std::pair<Tensor, DType>> weights{
+      {brain, DType::BF16},
+      {floats.cast(DType::F16).cast(DType::F32), DType::F16},
+      {with_element(brain, -1, 0.1F), DType::F32}};
+  OnnxBuilder m;
+  for (const auto& [values, stored] : weights) m.output(m.weight(values));
+  for (const int threads : {1, 3}) {
+    const Document document = read_document(m.bytes(), {}, threads);
+    for (size_t index = 0; index < weights.size(); ++index) {
+      const Constant& constant = document.graph.initializers.at(index).second;
+      EXPECT_EQ(constant.weight->dtype(), weights[index].second);
+      EXPECT_TRUE(have_same_bits(constant.values(), weights[index].first));
+    }
+  }
 }
 
 }  // namespace

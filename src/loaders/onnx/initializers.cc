@@ -24,12 +24,12 @@ std::vector<std::future<Constant>> read_initializers(const pb::GraphProto& graph
           return std::min(product * double(std::max<int64_t>(size, 1)), 1e18);
         });
     std::packaged_task<Constant()> task(
-        [&tensors, &proto] { return Constant::of(tensors.decode(proto)); });
+        [&tensors, &proto] { return tensors.decode_weight(proto); });
     constants.push_back(task.get_future());
     readings.push_back({elements, std::move(task)});
     total += elements;
   }
-  // A weight that is narrowed leaves a hole behind, which only smaller ones can fill.
+  // With the largest first, the threads end together.
   std::ranges::stable_sort(readings, std::greater{}, &Reading::elements);
 
   std::atomic<size_t> next = 0;

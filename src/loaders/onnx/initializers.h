@@ -2,7 +2,6 @@
 
 #include <future>
 
-#include "core/weight.h"
 #include "loaders/onnx/tensor_proto.h"
 
 namespace onnx {

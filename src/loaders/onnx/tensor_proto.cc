@@ -10,6 +10,7 @@
 
 #include "core/checked.h"
 #include "core/error.h"
+#include "core/half_floats.h"
 #include "loaders/elements.h"
 #include "loaders/file_kind.h"
 
@@ -54,11 +55,20 @@ void require_amount(int64_t found, int64_t needed, std::string_view unit, DType 
   fail("it holds ", found, ' ', unit, ", but ", dtype, ' ', shape, " needs ", needed);
 }
 
-Tensor read_raw(const ByteSource& source, Extent extent, DType dtype, const Shape& shape) {
+Tensor read_raw(const ByteSource& source, Extent extent, DType dtype, const Shape& shape,
+                bool may_narrow) {
   if (!is_plain(dtype)) fail("strings cannot be stored as raw bytes");
   source.require(extent);
   require_amount(static_cast<int64_t>(extent.length), packed_bytes(dtype, volume(shape)), "bytes",
                  dtype, shape);
+  if (may_narrow && dtype == DType::F32 && is_worth_narrowing(shape)) {
+    std::array<float, kFloatsInPiece> piece;
+    const auto read = [&](uint64_t first, uint64_t count) {
+      source.read({extent.offset + first * sizeof(float), count * sizeof(float)}, piece.data());
+      return piece.data();
+    };
+    if (auto narrow = narrowed_exactly(shape, read)) return *std::move(narrow);
+  }
   Tensor tensor = Tensor::uninitialized(dtype, shape);
   source.read(extent, tensor.mutable_data());
   unpack(tensor);
@@ -177,10 +187,19 @@ DType dtype_from_code(int64_t code) {
   }
 }
 
-Tensor TensorDecoder::decode(const Proto& proto) {
+Tensor TensorDecoder::decode(const Proto& proto) { return read(proto, false); }
+
+Constant TensorDecoder::decode_weight(const Proto& proto) {
+  Constant constant = Constant::of(read(proto, true));
+  constant.dtype = dtype_from_code(proto.data_type());
+  return constant;
+}
+
+Tensor TensorDecoder::read(const Proto& proto, bool may_narrow) {
   if (proto.has_segment()) unsupported("tensors split into segments are not supported");
   const DType dtype = dtype_from_code(proto.data_type());
-  Tensor tensor = read_values(proto, dtype, Shape(proto.dims().begin(), proto.dims().end()));
+  Tensor tensor =
+      read_values(proto, dtype, Shape(proto.dims().begin(), proto.dims().end()), may_narrow);
   if (is_plain(dtype)) bytes_decoded_ += packed_bytes(dtype, tensor.size());
   return tensor;
 }
@@ -204,25 +223,28 @@ Tensor TensorDecoder::decode(const pb::SparseTensorProto& proto) {
   return dense;
 }
 
-Tensor TensorDecoder::read_values(const Proto& proto, DType dtype, const Shape& shape) {
+Tensor TensorDecoder::read_values(const Proto& proto, DType dtype, const Shape& shape,
+                                  bool may_narrow) {
   if (filled_value_fields(proto) + payloads_.count(&proto) > 1) {
     fail("it holds values in more than one field");
   }
-  if (proto.data_location() == Proto::EXTERNAL) return read_external(proto, dtype, shape);
+  if (proto.data_location() == Proto::EXTERNAL)
+    return read_external(proto, dtype, shape, may_narrow);
   if (const auto noted = payloads_.find(&proto); noted != payloads_.end()) {
     const auto [field, extent] = noted->second;
     if ((field == Proto::kFloatDataFieldNumber && dtype != DType::F32) ||
         (field == Proto::kDoubleDataFieldNumber && dtype != DType::F64)) {
       fail("it is ", dtype, ", but holds values of another type");
     }
-    return read_raw(source_, extent, dtype, shape);
+    return read_raw(source_, extent, dtype, shape, may_narrow);
   }
   if (proto.raw_data().empty()) return read_typed_field(proto, dtype, shape);
   const ByteSource raw_data(std::as_bytes(std::span(proto.raw_data())));
-  return read_raw(raw_data, {0, raw_data.size()}, dtype, shape);
+  return read_raw(raw_data, {0, raw_data.size()}, dtype, shape, may_narrow);
 }
 
-Tensor TensorDecoder::read_external(const Proto& proto, DType dtype, const Shape& shape) {
+Tensor TensorDecoder::read_external(const Proto& proto, DType dtype, const Shape& shape,
+                                    bool may_narrow) {
   if (external_.is_skipped()) {
     return Tensor::zeros(dtype, {}).view(shape, Shape(shape.size(), 0));
   }
@@ -238,7 +260,7 @@ Tensor TensorDecoder::read_external(const Proto& proto, DType dtype, const Shape
   return at_place(place, [&] {
     const auto file = external_.open(location);
     parse_as("the weights", *file, [&] { file->require(extent); });
-    return read_raw(*file, extent, dtype, shape);
+    return read_raw(*file, extent, dtype, shape, may_narrow);
   });
 }
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "infer/tensor.h"
+#include "core/weight.h"
 #include "loaders/byte_source.h"
 #include "loaders/onnx/external_data.h"
 #include "loaders/onnx/wire.h"
@@ -25,6 +25,8 @@ class TensorDecoder {
       : source_(source), payloads_(payloads), external_(external) {}
 
   Tensor decode(const pb::TensorProto& proto);
+  /// Floats that fit 16 bits are narrowed as they are read.
+  Constant decode_weight(const pb::TensorProto& proto);
   /// The result is dense.
   Tensor decode(const pb::SparseTensorProto& proto);
 
@@ -32,8 +34,11 @@ class TensorDecoder {
   std::int64_t bytes_decoded() const { return bytes_decoded_; }
 
  private:
-  Tensor read_values(const pb::TensorProto& proto, DType dtype, const Shape& shape);
-  Tensor read_external(const pb::TensorProto& proto, DType dtype, const Shape& shape);
+  Tensor read(const pb::TensorProto& proto, bool may_narrow);
+  Tensor read_values(const pb::TensorProto& proto, DType dtype, const Shape& shape,
+                     bool may_narrow);
+  Tensor read_external(const pb::TensorProto& proto, DType dtype, const Shape& shape,
+                       bool may_narrow);
 
   const ByteSource& source_;
   const Payloads& payloads_;
