@@ -73,16 +73,16 @@ TEST_F(Pairing, LeavesDenormalWeightsAlone) {
 
 TEST_F(Pairing, CoversEveryEdgeOfATileAndAGroup) {
   for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{{1, 200, 128},
-                                                                                {4, 191, 129},
+                                                                                {14, 191, 129},
                                                                                 {9, 192, 150},
                                                                                 {13, 193, 170},
-                                                                                {7, 2500, 128},
+                                                                                {17, 2500, 128},
                                                                                 {211, 97, 200}}) {
     const auto layer = [&](Inputs x) {
       return matmul(x[0], weight(x[0], {depth, columns})) * 0.5 + 1;
     };
     expect_kernels_match_reference(layer, {random_floats({rows, depth})}, {.absolute = 1e-4});
-    EXPECT_TRUE(is_paired(layer, random_floats({rows, depth}))) << depth;
+    EXPECT_EQ(is_paired(layer, random_floats({rows, depth})), rows > 1) << depth;
   }
 }
 

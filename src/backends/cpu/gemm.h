@@ -23,7 +23,7 @@ class Gemm {
   /// For weights, which may be paired.
   Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights, Scratch& scratch);
 
-  std::string_view method() const { return pairing_ ? "paired gemm" : ""; }
+  std::string_view method() const { return pairing_ && pairing_->pairs() ? "paired gemm" : ""; }
 
   void run(const float* left, const void* right, const Result& result, const Frame& frame) const;
   /// Computes some rows of one panel, on this thread, and never in pairs.

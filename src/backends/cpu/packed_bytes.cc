@@ -1,11 +1,17 @@
 #include "backends/cpu/packed_bytes.h"
 
+#include <bit>
+#include <tuple>
+
 namespace infer::cpu {
 
+using std::uint32_t;
 using std::uint8_t;
 
+constexpr uint32_t kEachByte = 0x01010101;
+
 template <class Visit>
-void PackedBytes::for_each_byte(const Tensor& matrix, int64_t panel, const Visit& visit) const {
+void PackedBytes::for_each_word(const Tensor& matrix, int64_t panel, const Visit& visit) const {
   const Shape& strides = matrix.strides();
   const RowWalk rows({matrix.shape().begin(), matrix.shape().end() - 1},
                      {{strides.begin(), strides.end() - 1}});
@@ -14,13 +20,14 @@ void PackedBytes::for_each_byte(const Tensor& matrix, int64_t panel, const Visit
   const int64_t step = strides.back();
   const int64_t first = panel * panels_.width;
   const int64_t columns = panels_.columns_in(panel);
-  for (int64_t row = 0; row < std::ssize(offsets); ++row) {
-    uint8_t* const plain = static_cast<uint8_t*>(matrix.mutable_data()) + offsets[row];
-    const int64_t word = panels_.offset_of(panel) + row / kBytesInWord * panels_.step_in(panel);
-    uint8_t* const stored =
-        static_cast<uint8_t*>(packed_.mutable_data()) + word * kBytesInWord + row % kBytesInWord;
-    for (int64_t at = 0; at < columns; ++at) {
-      visit(plain[(first + at) * step], stored[at * kBytesInWord], first + at);
+  auto* words = static_cast<uint32_t*>(packed_.mutable_data()) + panels_.offset_of(panel);
+  for (auto row = offsets.begin(); row != offsets.end();
+       row += kBytesInWord, words += panels_.step_in(panel)) {
+    const std::array own{row[0], row[1], row[2], row[3]};
+    uint8_t* plain = static_cast<uint8_t*>(matrix.mutable_data()) + first * step;
+    for (int64_t at = 0; at < columns; ++at, plain += step) {
+      visit(std::tie(plain[own[0]], plain[own[1]], plain[own[2]], plain[own[3]]), words[at],
+            first + at);
     }
   }
 }
@@ -31,13 +38,17 @@ PackedBytes::PackedBytes(const Tensor& matrix, const Threads& threads)
       offset_(matrix.dtype() == DType::U8 ? 128 : 0),
       packed_(Tensor::zeros(DType::I32, {panels_.floats()})),
       sums_(Tensor::zeros(DType::U32, {panels_.columns})) {
-  const auto pack = [offset = offset_, sums = sums_.mutable_values<std::uint32_t>().data()](
-                        uint8_t plain, uint8_t& stored, int64_t column) {
-    stored = plain - offset;
-    sums[column] += static_cast<std::int8_t>(plain - offset);
+  const auto pack = [flip = offset_ * kEachByte, sums = sums_.mutable_values<uint32_t>().data()](
+                        auto plain, uint32_t& word, int64_t column) {
+    const auto& [a, b, c, d] = plain;
+    const uint32_t bytes = word = (a | b << 8 | c << 16 | uint32_t{d} << 24) ^ flip;
+    // Adds the four as unsigned numbers, two at a time, and takes the difference off.
+    const uint32_t raised = bytes ^ 128 * kEachByte;
+    const uint32_t pairs = (raised & 0x00FF00FF) + (raised >> 8 & 0x00FF00FF);
+    sums[column] += (pairs & 0xFFFF) + (pairs >> 16) - kBytesInWord * 128;
   };
   threads.for_each(panels_.count(),
-                   [&](int64_t panel, int) { for_each_byte(matrix, panel, pack); });
+                   [&](int64_t panel, int) { for_each_word(matrix, panel, pack); });
 }
 
 bool PackedBytes::can_serve(const IntegerProduct& op, Inputs inputs) {
@@ -53,8 +64,10 @@ bool PackedBytes::can_serve(const IntegerProduct& op, Inputs inputs) {
 
 void PackedBytes::restore(const Tensor& values) const {
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
-    for_each_byte(values, panel,
-                  [&](uint8_t& plain, uint8_t stored, int64_t) { plain = stored + offset_; });
+    for_each_word(values, panel, [&](auto plain, uint32_t word, int64_t) {
+      plain = std::tuple_cat(
+          std::bit_cast<std::array<uint8_t, kBytesInWord>>(word ^ offset_ * kEachByte));
+    });
   }
 }
 

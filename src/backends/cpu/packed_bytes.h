@@ -28,9 +28,9 @@ class PackedBytes final : public WeightForm {
   void restore(const Tensor& values) const override;
 
  private:
-  /// Calls `visit(plain byte, stored byte, column)` for each element of a panel.
+  /// Calls `visit(four plain bytes, word, column)` for each word of a panel.
   template <class Visit>
-  void for_each_byte(const Tensor& matrix, int64_t panel, const Visit& visit) const;
+  void for_each_word(const Tensor& matrix, int64_t panel, const Visit& visit) const;
 
   Panels panels_;
   int offset_;

@@ -22,7 +22,7 @@ Pairing::Pairing(const Threads& threads, const PackedMatrix& weights, int64_t ro
     : panels_(weights.panels()),
       balance_(weights.balance(threads)),
       is_balanced_(weights.is_balanced()),
-      pairs_(rows > 3),  // Fewer wait for the weights to arrive, however they are multiplied.
+      pairs_(rows > 8),  // Fewer wait for the weights to arrive, however they are multiplied.
       // An odd number of vectors, so that rows do not fall into the same cache sets.
       row_step_(((ceil_div(panels_.depth, panels_.lanes) + 1) | 1) * panels_.lanes),
       left_rows_(
@@ -36,8 +36,8 @@ BalancedRow* Pairing::left_rows(const Frame& frame, int worker) const {
 }
 
 void Pairing::prepare_left(const PanelProduct& block, const Frame& frame, int worker) const {
-  balance_rows(block, balance_->row_sizes(), left_.in(frame, worker), row_step_,
-               left_rows(frame, worker));
+  (pairs_ ? balance_rows : scale_terms)(block, balance_->row_sizes(), left_.in(frame, worker),
+                                        row_step_, left_rows(frame, worker));
 }
 
 void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Frame& frame,
@@ -62,7 +62,7 @@ void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Fr
     run.first_row = product.first_row + first;
     run.row_offsets = &row_offsets_[first];
     run.left_rows = rows + first;
-    run.column_excesses = pairs_ && rows[first].is_paired ? balance_->excesses(panel) : nullptr;
+    run.column_excesses = rows[first].is_paired ? balance_->excesses(panel) : nullptr;
     multiply_pairs(run);
   }
 }

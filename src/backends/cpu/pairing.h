@@ -18,6 +18,7 @@ class Pairing {
   Pairing(const Threads& threads, const PackedMatrix& weights, int64_t rows, int64_t block_rows,
           Scratch& scratch);
 
+  bool pairs() const { return pairs_; }
   /// Takes in the left side of a block, at its whole depth. It serves this worker for all panels.
   void prepare_left(const PanelProduct& block, const Frame& frame, int worker) const;
   /// For the terms from `first_term` on, which must start a group.

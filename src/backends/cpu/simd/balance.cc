@@ -116,6 +116,21 @@ void balance_rows(const PanelProduct& product, const float* term_sizes, float* t
   }
 }
 
+void scale_terms(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
+                 BalancedRow* rows) {
+  for (int64_t row = 0; row < product.rows; ++row, to += step) {
+    rows[row] = {.size = 1};
+    int64_t depth = 0;
+    for (const auto [offset, length] : product.segments) {
+      const float* const from = product.left + product.row_offsets[row] + offset;
+      for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
+        store(hn::Mul(load(from + at, n), load(term_sizes + depth + at, n)), to + depth + at);
+      });
+      depth += length;
+    }
+  }
+}
+
 /// Calls `work(vectors, element)`, where `element(row, vector)` reads the panel.
 template <class Work>
 HWY_INLINE void with_elements(const SizedPanel& panel, const Work& work) {
@@ -239,6 +254,10 @@ namespace infer::cpu {
 
 INFER_DISPATCH(float, size_of_squares, (float mean_square), (mean_square))
 INFER_DISPATCH(void, balance_rows,
+               (const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
+                BalancedRow* rows),
+               (product, term_sizes, to, step, rows))
+INFER_DISPATCH(void, scale_terms,
                (const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
                 BalancedRow* rows),
                (product, term_sizes, to, step, rows))

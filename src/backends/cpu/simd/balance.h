@@ -13,6 +13,10 @@ float size_of_squares(float mean_square);
 void balance_rows(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
                   BalancedRow* rows);
 
+/// The same for rows that are not to be paired, and so need no balancing of their own.
+void scale_terms(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
+                 BalancedRow* rows);
+
 /// Some rows of a panel, with the sizes of those rows and of its columns.
 struct SizedPanel {
   const void* elements;
