@@ -25,6 +25,7 @@ std::optional<Dim> exact_quotient(Dim whole, Dim part) {
 /// Cuts both lists wherever either is cut. Sizes of 1 get no piece.
 std::optional<std::vector<Piece>> common_pieces(Dims first, Dims second) {
   std::vector<Piece> pieces;
+  pieces.reserve(first.size() + second.size());
   for (int i = 0, j = 0;;) {
     while (i < std::ssize(first) && first[i] == 1) ++i;
     while (j < std::ssize(second) && second[j] == 1) ++j;
@@ -72,6 +73,7 @@ AxisChange::AxisChange(Dims from, Dims to, Factors factors)
 
 AxisChange AxisChange::of_long_factors(const Dims& from, const Dims& to, const Factors& factors) {
   Factors joined;
+  joined.reserve(factors.size() + from.size());
   int last_place = 0;
   for (const Factor& factor : AxisChange({}, {}, factors).factors_) {
     const bool follows = !joined.empty() && joined.back().from == factor.from &&
@@ -107,6 +109,7 @@ std::optional<AxisChange> AxisChange::reshape(const Dims& from, const Dims& to) 
   const auto pieces = common_pieces(from, to);
   if (!pieces) return std::nullopt;
   Factors factors;
+  factors.reserve(pieces->size());
   for (const auto& [size, old, axis] : *pieces) factors.push_back({size, old, axis, 0});
   return of_long_factors(from, to, factors);
 }
@@ -183,6 +186,7 @@ std::optional<AxisChange> AxisChange::then(const AxisChange& next) const {
   const auto old_place = [&](int number) { return back[(*pieces)[number].first].place; };
   const auto count = static_cast<int>(pieces->size());
   Factors factors;
+  factors.reserve(pieces->size());
   for (const int number : sorted_by(count, old_place)) {
     const auto& [size, i, j] = (*pieces)[number];
     factors.push_back({size, back[i].to, on[j].to, on[j].place * count + number});
@@ -217,6 +221,8 @@ AxisChange::Steps AxisChange::steps() const {
   const auto is_kept = [&](const Factor& factor) { return factor.size != 1 || is_whole(factor); };
   Dims shape;
   std::vector<int> places;
+  shape.reserve(factors_.size());
+  places.reserve(factors_.size());
   for (const Factor& factor : factors_) {
     if (!is_kept(factor)) continue;
     shape.push_back(factor.size);

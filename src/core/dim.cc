@@ -18,9 +18,7 @@ Symbols* symbols_of(Dim a, Dim b) {
 }
 
 Dim sum(Dim a, Dim b, int64_t scale) {
-  if (Symbols* symbols = symbols_of(a, b)) {
-    return symbols->intern(add_scaled(terms_of(a), terms_of(b), scale));
-  }
+  if (Symbols* symbols = symbols_of(a, b)) return symbols->calculate(a, scale > 0 ? '+' : '-', b);
   return checked_add(a.hint(), checked_mul(b.hint(), scale));
 }
 
@@ -73,9 +71,7 @@ Dim operator-(Dim a) { return 0 - a; }
 Dim operator*(Dim a, Dim b) {
   if (a == 1) return b;
   if (b == 1) return a;
-  if (Symbols* symbols = symbols_of(a, b)) {
-    return symbols->intern(multiply(terms_of(a), terms_of(b)));
-  }
+  if (Symbols* symbols = symbols_of(a, b)) return symbols->calculate(a, '*', b);
   return checked_mul(a.hint(), b.hint());
 }
 

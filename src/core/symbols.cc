@@ -1,6 +1,7 @@
 #include "core/symbols.h"
 
 #include <algorithm>
+#include <bit>
 #include <array>
 
 #include "core/checked.h"
@@ -24,6 +25,9 @@ bool holds(Guard guard, const Sizes& sizes) {
 
 int last_symbol_of(Dim dim) { return dim.formula() ? dim.formula()->last_symbol : -1; }
 int weight_of(Dim dim) { return dim.formula() ? dim.formula()->weight : 0; }
+
+/// What guards have made of it. If that is a constant, it is no longer tied to the graph.
+Dim simplest(Dim dim) { return dim.formula() ? Dim(*dim.formula()) : Dim(dim.hint()); }
 
 }  // namespace
 
@@ -52,8 +56,7 @@ Dim Symbols::intern(Polynomial terms) {
   if (terms.empty()) return 0;
   if (terms.rbegin()->first.empty()) return terms.begin()->second;
   if (const auto known = interned_.find(terms); known != interned_.end()) {
-    const Dim dim(*known->second);
-    return dim.formula() ? Dim(*dim.formula()) : Dim(dim.hint());
+    return simplest(Dim(*known->second));
   }
   Formula formula{.symbols = this, .terms = &terms, .last_symbol = -1};
   for (const auto& [monomial, factor] : terms) {
@@ -80,6 +83,18 @@ Dim Symbols::intern(Polynomial terms) {
   stored.terms = &interned_.emplace(std::move(terms), &stored).first->first;
   stored.canonical = Dim(stored);
   return stored.canonical;
+}
+
+Dim Symbols::calculate(Dim a, char sign, Dim b) {
+  const auto address = [](Dim dim) { return std::bit_cast<int64_t>(dim.formula()); };
+  const std::array<int64_t, 5> key{address(a), address(b), a.hint(), b.hint(), sign};
+  if (const auto known = calculated_.find(key); known != calculated_.end()) {
+    return simplest(known->second);
+  }
+  const Dim result = intern(sign == '*' ? multiply(terms_of(a), terms_of(b))
+                                        : add_scaled(terms_of(a), terms_of(b), sign == '+' ? 1 : -1));
+  calculated_.emplace(key, result);
+  return result;
 }
 
 Dim Symbols::quotient_atom(Dim dividend, Dim divisor) {
@@ -109,11 +124,15 @@ void Symbols::replace_a_symbol_in(const Formula& zero) {
   const Dim replacement = intern(add_scaled({{{atom}, 1}}, *scaled, -1));
   if (last_symbol_of(replacement) >= zero.last_symbol) return;
 
+  const auto may_need_it = [&](const auto& each) {
+    return std::ranges::any_of(each.first, [&](int n) { return n == atom || atoms_[n].symbol < 0; });
+  };
   // A quotient's parts were interned before it, so they are already rewritten when it is reached.
   const size_t existing = formulas_.size();
   for (size_t index = 0; index < existing; ++index) {
     Formula& formula = formulas_[index];
-    if (formula.last_symbol >= zero.last_symbol && formula.canonical.formula() == &formula) {
+    if (formula.last_symbol >= zero.last_symbol && formula.canonical.formula() == &formula &&
+        std::ranges::any_of(*formula.terms, may_need_it)) {
       formula.canonical = substitute(formula, atom, replacement);
     }
   }

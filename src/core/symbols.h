@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <set>
@@ -64,6 +65,8 @@ class Symbols {
 
   // The rest serves the arithmetic of `Dim`.
   Dim intern(Polynomial terms);
+  /// `a + b`, `a - b` or `a * b`. A graph asks for the same few over and over.
+  Dim calculate(Dim a, char sign, Dim b);
   Dim quotient_atom(Dim dividend, Dim divisor);
   const Atom& atom(int number) const { return atoms_[number]; }
   std::string describe(const Formula& formula) const;
@@ -80,6 +83,7 @@ class Symbols {
   std::map<std::pair<Polynomial, Polynomial>, int> quotients_;
   std::map<Polynomial, Formula*> interned_;
   std::deque<Formula> formulas_;
+  std::map<std::array<std::int64_t, 5>, Dim> calculated_;
   std::vector<Guard> guards_;
   std::set<Guard> known_guards_;
 };

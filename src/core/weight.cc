@@ -79,11 +79,10 @@ Constant Constant::of(const Tensor& values) {
 }
 
 std::optional<double> Constant::uniform() const {
-  const Shape steps = broadcast_strides(view.shape, view.strides);
-  if (!is_plain(weight->dtype()) || volume(view.shape) == 0 ||
-      std::ranges::count(steps, 0) != std::ssize(steps)) {
-    return std::nullopt;
+  for (size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.shape[axis] == 0 || (view.shape[axis] > 1 && view.strides[axis] != 0)) return {};
   }
+  if (!is_plain(weight->dtype())) return {};
   return as_stored().values().view({}, {}).cast(DType::F64).values<double>()[0];
 }
 

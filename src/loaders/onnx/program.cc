@@ -15,6 +15,7 @@ constexpr int kNoNode = -1;
 /// For each name that a graph defines, the node that does so.
 std::unordered_map<std::string_view, int> definitions(const GraphDef& graph) {
   std::unordered_map<std::string_view, int> sources;
+  sources.reserve(graph.nodes.size() + graph.initializers.size());
   for (const Port& input : graph.inputs) sources.emplace(input.name, kNoNode);
   for (const auto& [name, constant] : graph.initializers) sources.emplace(name, kNoNode);
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {

@@ -24,6 +24,8 @@ Values lower_operator(Importer& in) {
 
 Scope::Scope(const Program& program, Graph& graph, const GraphDef& definition, Scope* outer)
     : program_(program), graph_(graph), definition_(definition), outer_(outer) {
+  values_.reserve(definition.nodes.size() + definition.initializers.size());
+  initializers_.reserve(definition.initializers.size());
   for (const auto& [name, constant] : definition.initializers) {
     initializers_.emplace(name, &constant);
   }
@@ -51,6 +53,7 @@ Value Scope::look_up(std::string_view name) {
 
 void Scope::lower(const NodeDef& node) {
   Values inputs;
+  inputs.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) {
     inputs.push_back(name.empty() ? Value() : look_up(name));
   }
