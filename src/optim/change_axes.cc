@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 #include <utility>
 
@@ -12,7 +13,7 @@ namespace infer {
 namespace {
 
 template <class T>
-using ByValue = std::unordered_map<Value, T, ValueHash>;
+using ByValue = std::pmr::unordered_map<Value, T, ValueHash>;
 
 /// The changes that have been tried on each value. None is proposed twice, and only so many spread
 /// from one value, which keeps the time linear.
@@ -43,7 +44,8 @@ class History {
 /// choice of nodes computes the same, and only its cost is in question.
 class Region {
  public:
-  Region(Value seed, const SharedChange& change, History& history) {
+  Region(Value seed, const SharedChange& change, History& history)
+      : room_(change->reorders() ? SIZE_MAX : kPortsForReshapes) {
     add_wire(seed, change, change);
     for (size_t next = 0; next < wires_.size(); ++next) {
       const Value value = wires_[next].value;
@@ -94,7 +96,7 @@ class Region {
     Value value;
     SharedChange spreading;
     SharedChange change;         ///< That one, fitted to the value.
-    std::vector<int> ends = {};  ///< The members that would write or read it changed.
+    std::pmr::vector<int> ends;  ///< The members that would write or read it changed.
   };
   struct Member {
     const Node* node;
@@ -102,14 +104,18 @@ class Region {
     std::vector<SharedChange> changes = {};  ///< Fitted to each port.
   };
   static constexpr int kBlocks = -1;
+  /// Reshapes cost next to nothing, so it pays to look for their partners only nearby.
+  static constexpr size_t kPortsForReshapes = 64;
 
   Wire& add_wire(Value value, const SharedChange& spreading, const SharedChange& change) {
     const auto [entry, is_new] = wire_numbers_.try_emplace(value, wires_.size());
-    if (is_new) wires_.push_back({value, spreading, change});
+    if (is_new) wires_.push_back({value, spreading, change, std::pmr::vector<int>(&memory_)});
     return wires_[entry->second];
   }
 
   void visit(const Node& node, int port, const SharedChange& change) {
+    const size_t ports = node.inputs.size() + node.outputs.size();
+    if (ports > room_) return;
     const auto [entry, is_new] = member_numbers_.try_emplace(&node, kBlocks);
     if (!is_new) return;
     auto passage = passage_through(node, port, change);
@@ -117,6 +123,7 @@ class Region {
     Member member{&node, *std::move(passage)};
     if (!fit_changes(member)) return;
     entry->second = static_cast<int>(members_.size());
+    room_ -= ports;
     for (int each = 0; each < std::ssize(member.changes); ++each) {
       const Value value = value_at(node, each);
       // Each reader gets a constant of its own, so a shared one is never a conflict.
@@ -130,6 +137,7 @@ class Region {
   /// Fails if a value cannot undergo its change, or is to undergo another as well.
   bool fit_changes(Member& member) const {
     const std::vector<SharedChange>& wanted = member.passage.changes;
+    member.changes.reserve(wanted.size());
     for (int port = 0; port < std::ssize(wanted); ++port) {
       const Value value = value_at(*member.node, port);
       auto& change = member.changes.emplace_back();
@@ -165,7 +173,7 @@ class Region {
   /// For a value that a chosen node writes changed.
   bool is_read_unchanged(Value value) const {
     const auto is_chosen = [&](int member) { return cut_.is_taken(member); };
-    const std::vector<int>& ends = wires_[wire_numbers_.at(value)].ends;
+    const auto& ends = wires_[wire_numbers_.at(value)].ends;
     return std::cmp_less_equal(std::ranges::count_if(ends, is_chosen), value.use_count());
   }
 
@@ -182,13 +190,15 @@ class Region {
     return changed;
   }
 
+  size_t room_;
+  std::pmr::monotonic_buffer_resource memory_;
   std::vector<Wire> wires_;
-  ByValue<size_t> wire_numbers_;
+  ByValue<size_t> wire_numbers_{&memory_};
   std::vector<Member> members_;
-  std::unordered_map<const Node*, int> member_numbers_;
+  std::pmr::unordered_map<const Node*, int> member_numbers_{&memory_};
   MinCut cut_;
-  ByValue<Value> unchanged_;
-  ByValue<Value> changed_;
+  ByValue<Value> unchanged_{&memory_};
+  ByValue<Value> changed_{&memory_};
 };
 
 /// A view proposes the two changes that would remove it: one of its output, one of its input.

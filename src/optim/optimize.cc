@@ -1,5 +1,6 @@
 #include "optim/optimize.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "ops/views.h"
@@ -10,7 +11,9 @@ namespace {
 
 /// What building left behind would otherwise look like users of the values that it reads.
 void remove_dead_nodes(Graph& graph) {
-  for (const Node& node : std::views::reverse(graph.nodes())) graph.remove_if_unused(node);
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    if (std::ranges::all_of(node.uses, &std::vector<Use>::empty)) graph.remove_if_unused(node);
+  }
 }
 
 /// The forms that the device wants, and the decomposition of the composites that it refuses.
@@ -38,9 +41,8 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   RewriteLog log;
   const auto pass = [&](const Rules& rules) { rewrite(graph, rules, log, most_patches); };
   const Pattern reshapes = patterns::op<Reshape>();
-  const Pattern views = patterns::either({reshapes, patterns::op<Transpose>()});
   remove_dead_nodes(graph);
-  pass(simplifications());
+  pass(simplifications() + Rules{compact_constants()});
   // Reshapes in the middle of a pattern would hide it.
   pass(view_simplifications() + Rules{change_axes(reshapes)});
   pass(simplifications() + composite_fusions() + attention_fusions() + masking_fusions() +
@@ -49,7 +51,7 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
   const size_t before = log.patches.size();
-  pass(view_simplifications() + Rules{change_axes(views)});
+  pass(view_simplifications() + Rules{change_axes(patterns::either({reshapes, patterns::op<Transpose>()}))});
   // A change of axes may give an operator a form that has to be lowered again.
   if (log.patches.size() > before) pass(simplifications() + requirements(target));
   pass(elementwise_fusions(target) + Rules{move_unary_work(target), merge_siblings(target)} +

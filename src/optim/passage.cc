@@ -57,8 +57,8 @@ std::optional<Passage> through_view(const Node& node, int port, const SharedChan
   const AxisChange whole = port == 0 ? *across : across->inverse();
   // The cost counts every transpose, but one that is never carried out must stay so.
   const auto reshapes = [](const Use& use) { return use.node->op.as<Reshape>() != nullptr; };
-  if (own->reorders() && is_readable_in_place(*own) && !is_readable_in_place(whole) &&
-      std::ranges::none_of(node.uses[0], reshapes)) {
+  if (own->reorders() && std::ranges::none_of(node.uses[0], reshapes) &&
+      !is_readable_in_place(whole) && is_readable_in_place(*own)) {
     return std::nullopt;
   }
   return Passage{changes, shared(whole), cost_of(whole, result)};

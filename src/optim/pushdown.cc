@@ -39,6 +39,8 @@ Value cut_operands(Match& m, const Cut& cut, Value value, int axis, int most_vie
     if (node.op.as<Reshape>()) return reshape(source, shape);
     return node.op.as<Broadcast>() ? broadcast_to(source, shape) : wire(node.op, {source});
   }
+  // Two gathers of different axes would trade places for ever.
+  if (node.op.as<Gather>() && m.root().op.as<Gather>() && links->front()) return {};
   Values inputs;
   for (size_t index = 0; index < links->size(); ++index) {
     const Value input = node.inputs[index];

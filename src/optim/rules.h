@@ -10,6 +10,8 @@ Rules simplifications();
 Rules cast_simplifications();
 /// None of these raises the cost that `change_axes` lowers.
 Rules view_simplifications();
+/// Makes one number of an operand that only repeats it, such as the gain of a norm that has none.
+Rule compact_constants();
 
 /// Finds activations and normalizations that were exported piece by piece.
 Rules composite_fusions();

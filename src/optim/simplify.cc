@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "core/early_values.h"
 #include "core/graph_ops.h"
@@ -84,6 +85,32 @@ bool sink_broadcast(Match& m) {
   return m.replace(broadcast_to(wire(node.op, compact), node.outputs[0].shape));
 }
 
+/// Whether it is a small constant that stores one number many times.
+bool is_repetitive(Value value) {
+  constexpr int64_t kMostElements = 4096;
+  const auto& constant = value.constant();
+  if (!constant || constant->weight->size() < 2 || constant->weight->size() >= kMostElements ||
+      value.fact().is_empty() || !is_plain(value.dtype())) {
+    return false;
+  }
+  const Tensor all = constant->weight->values();
+  const size_t each = size_of(all.dtype());
+  const auto* const bytes = static_cast<const std::byte*>(all.data());
+  return std::memcmp(bytes, bytes + each, all.byte_size() - each) == 0;
+}
+
+bool compact_operands(Match& m) {
+  const Node& node = m.root();
+  if (std::ranges::none_of(node.inputs, is_repetitive)) return false;
+  Values inputs = m.tap(node.inputs);
+  for (Value& input : inputs) {
+    if (!is_repetitive(input)) continue;
+    const Tensor first = input.constant()->values().view({}, {}).clone();
+    input = with_rank(m.patch().draft().add_constant(first), input.rank());
+  }
+  return m.replace(broadcast_to(wire(node.op, inputs), node.outputs[0].shape));
+}
+
 /// A rule for results that are `x` but for their shape, which a constant may have enlarged.
 Rule rewrite_of(std::string_view name, const Pattern& pattern, const Pattern& x,
                 Value (*result)(Value)) {
@@ -116,6 +143,8 @@ Value tap_compact(Match& m, Value value) {
   }
   return compact;
 }
+
+Rule compact_constants() { return {"compact-constants", op<Elementwise>(), compact_operands}; }
 
 Rules simplifications() {
   const Pattern x;

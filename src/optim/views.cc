@@ -24,15 +24,25 @@ int64_t bytes_on_each_call(Value value) {
   return value.node().varies ? std::min(value.fact().typical_bytes(), kMostBytes) : 0;
 }
 
+bool reorders(Value value) {
+  return value.produced_by<Transpose>() && change_behind(value)->reorders();
+}
+
 /// Rewrites a run of reshapes and transposes as one change, if that costs less, or as much but is
 /// a shorter way from its source.
 bool merge_views(Match& m) {
   constexpr int kLongestRun = 6;
   const Value result = m.root().output();
+  // A reshape and a transpose that reorders are as short as that can be written.
+  const Value previous = result.operand(0);
+  if (result.node().op.type() != previous.node().op.type() && !is_rearranged(previous.operand(0)) &&
+      (reorders(result) || reorders(previous))) {
+    return false;
+  }
   auto whole = change_behind(result);
   int64_t freed = cost_of(result);
   bool is_freed = true;
-  Value source = result.operand(0);
+  Value source = previous;
   for (int length = 2; length <= kLongestRun && whole && is_rearranged(source); ++length) {
     is_freed = is_freed && source.use_count() == 1;
     if (is_freed) freed += cost_of(source);
@@ -89,8 +99,7 @@ int64_t cost_of(const AxisChange& change, Value like) {
 
 int64_t cost_of(Value value) {
   if (!is_rearranged(value)) return 0;
-  const bool reorders = value.produced_by<Transpose>() && change_behind(value)->reorders();
-  return 1 + (reorders ? bytes_on_each_call(value) : 0);
+  return 1 + (reorders(value) ? bytes_on_each_call(value) : 0);
 }
 
 Rules view_simplifications() {

@@ -250,6 +250,8 @@ TEST(Simplification, FoldsConstantsAndDropsWhatDoesNothing) {
   expect_one_step("Exp", {[](Value x) { return exp((x + 0) * 1) / 1 - 0; },
                           [](Value x) { return exp(move_axis(move_axis(pow(x, 1), 0, 2), 2, 0)); },
                           [](Value x) { return exp(reshape(reshape(x, {2, 108}), {36, 6})); }});
+  expect_one_step("Exp", {[](Value x) { return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 1.F}, {6}))); }});
+  expect_one_step("Fused", {[](Value x) { return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 2.F}, {6}))); }});
   expect_one_step("Add", {[](Value x) { return x + sqrt(exp(weight(x, {6, 6, 6}))); }});
   expect_one_step("Sub", {[](Value x) { return 0 - x; }});
   expect_one_step("Mul", {[](Value x) { return x * 0; }});  // It may yet be NaN.

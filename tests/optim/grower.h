@@ -48,7 +48,8 @@ class Grower {
   Value parameter(Value like, const Dims& shape) {
     Shape sizes;
     for (const Dim size : shape) sizes.push_back(ask_value(size));
-    const Value values = weight(like, sizes, below(3));
+    const Value values = chance(8) ? constant(like, Tensor::zeros(DType::F32, sizes)) + below(2)
+                                   : weight(like, sizes, below(3));
     return chance(15) ? cast(cast(values, DType::F16), DType::F32) : values;
   }
 

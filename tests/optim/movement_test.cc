@@ -85,6 +85,10 @@ TEST(Pushdown, StopsAtWorkThatIsNeededWhole) {
       [](Inputs x) { return slice(wire(LayerNorm{0, 1e-5}, x), 0, 0, 1); },
       [](Inputs x) { return slice(matmul(x[0], weight(x[0], {64, 64})), 1, 0, 1); },
       [](Inputs x) {
+        const Value two = constant(x[0], Tensor::copy({1, 0}, {2}));
+        return gather(gather(x[0], two, 0), two, 1);
+      },
+      [](Inputs x) {
         const Value y = exp(x[0]);
         return Values{slice(y, 0, 0, 1), y};
       }};

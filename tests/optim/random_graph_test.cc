@@ -81,7 +81,7 @@ TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
   }
   if (count < 600) return;
   for (const char* rule :
-       {"change-axes",      "drop-no-op",           "fold-constants",        "fuse-attention",
+       {"change-axes", "compact-constants",      "drop-no-op",           "fold-constants",        "fuse-attention",
         "fuse-chain",       "fuse-conv-and-window", "fuse-dequantized",      "fuse-epilogue",
         "fuse-gelu",        "fuse-gelu-tanh",       "fuse-hard-swish",       "fuse-layer-norm",
         "fuse-mean",        "fuse-rms-norm",        "fuse-rotary-embedding", "fuse-silu",
