@@ -49,7 +49,7 @@ test: $(BUILD)/build.ninja
 test-models: python examples $(EXPORTERS)/.installed
 	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)
 	$(EXPORTERS)/bin/python models/build_suite.py $(ZOO) \
-	  smollm2_decode whisper_encoder piper silero_vad
+	  minilm resnet50 smollm2_decode whisper_encoder piper silero_vad
 	INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench:examples \
 	  $(EXPORTERS)/bin/python -B -m pytest -q -p no:cacheprovider tests/models
 
