@@ -23,9 +23,11 @@ class Builder:
         self.weights: list[onnx.TensorProto] = []
         self.random = np.random.default_rng(0)
 
-    def node(self, op: str, *inputs: str, **attributes: Any) -> str:
+    def node(self, op: str, *inputs: str, **attributes: int | list[int]) -> str:
         name = f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
+        node = helper.make_node(op, inputs, [name])
+        node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
+        self.nodes.append(node)
         return name
 
     def constant(self, values: np.typing.NDArray[Any]) -> str:
@@ -100,7 +102,8 @@ FAMILIES: list[Callable[[Builder, int], str]] = [chain, fan, transformer]
 
 
 def milliseconds_to_first_result(infer: Path, model: Path) -> float:
-    command = [infer, "bench", model, "--shape", f"x=2x8x{WIDTH}", "--duration", "0", "--json"]
+    options = ["--shape", f"x=2x8x{WIDTH}", "--duration", "0", "--json"]
+    command = [str(infer), "bench", str(model), *options]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return float(report["load_ms"] + report["first_run_ms"])
 

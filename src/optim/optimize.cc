@@ -41,6 +41,7 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   RewriteLog log;
   const auto pass = [&](const Rules& rules) { rewrite(graph, rules, log, most_patches); };
   const Pattern reshapes = patterns::op<Reshape>();
+  const Pattern views = patterns::either({reshapes, patterns::op<Transpose>()});
   remove_dead_nodes(graph);
   pass(simplifications() + Rules{compact_constants()});
   // Reshapes in the middle of a pattern would hide it.
@@ -51,7 +52,7 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
   const size_t before = log.patches.size();
-  pass(view_simplifications() + Rules{change_axes(patterns::either({reshapes, patterns::op<Transpose>()}))});
+  pass(view_simplifications() + Rules{change_axes(views)});
   // A change of axes may give an operator a form that has to be lowered again.
   if (log.patches.size() > before) pass(simplifications() + requirements(target));
   pass(elementwise_fusions(target) + Rules{move_unary_work(target), merge_siblings(target)} +

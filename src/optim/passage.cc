@@ -24,13 +24,11 @@ Passage as_reshape(std::vector<SharedChange> changes, const Dims& from, const Di
 bool is_readable_in_place(const AxisChange& change) {
   if (!change.reorders()) return true;
   const auto [shape, order] = change.steps();
-  const auto is_long = [](Dim size) { return size != 1; };
-  const int last =
-      static_cast<int>(shape.rend() - std::ranges::find_if(shape.rbegin(), shape.rend(), is_long)) -
-      1;
-  const Dims moved = order(shape);
-  return std::ranges::count_if(shape, is_long) == std::ranges::count_if(change.to(), is_long) &&
-         std::none_of(moved.begin() + order.position_of(last) + 1, moved.end(), is_long);
+  std::vector<int> long_axes = order.order();
+  std::erase_if(long_axes, [&](int axis) { return shape[axis] == 1; });
+  const Dims& to = change.to();
+  return std::ssize(long_axes) == std::ssize(to) - std::ranges::count(to, Dim(1)) &&
+         long_axes.back() == std::ranges::max(long_axes);
 }
 
 /// A view absorbs any change, except that a reshape cannot reorder elements. It passes the new

@@ -15,19 +15,13 @@ struct Cut {
   std::function<Value(Value, int axis)> apply;
 };
 
-/// Whether the node multiplies by this input. Part of such a weight would be packed beside the
-/// whole.
-bool is_weight(const Node& node, Value input) {
-  return input.constant() && !node.op.as<Gather>() &&
-         node.op.flops(node.inputs, node.outputs).hint() > product(node.outputs[0].shape).hint();
-}
-
 /// The cut of a value that nothing else reads, computed from cuts of its operands. It looks through
 /// a few views for such work, and is null if there is none.
 Value cut_operands(Match& m, const Cut& cut, Value value, int axis, int most_views = 4) {
   const Node& node = value.node();
-  if (value.use_count() != 1 || node.outputs.size() != 1 || node.varies != m.root().varies)
+  if (value.use_count() != 1 || node.outputs.size() != 1 || node.varies != m.root().varies) {
     return {};
+  }
   const auto links = node.op.along(node.inputs, axis);
   if (!links) return {};
   if (node.op.is_view()) {
@@ -45,7 +39,8 @@ Value cut_operands(Match& m, const Cut& cut, Value value, int axis, int most_vie
   for (size_t index = 0; index < links->size(); ++index) {
     const Value input = node.inputs[index];
     const std::optional<int> link = (*links)[index];
-    if (link && is_weight(node, input)) return {};
+    // Part of a weight would be packed beside the whole.
+    if (link && input.constant() && is_matrix_product(node.op)) return {};
     inputs.push_back(link ? cut.apply(m.tap(input), *link) : m.tap(input));
   }
   m.patch().draft().set_name(node.name);

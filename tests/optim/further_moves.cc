@@ -41,7 +41,7 @@ Value regrouped(Grower& g, Value x) {
 Value worked(Grower& g, Value x) {
   const int axis = g.below(x.rank());
   if (x.fact().is_empty()) return x;
-  const auto indices = [&](Dims shape) {
+  const auto indices = [&](const Dims& shape) {
     const Value length = x.graph().add_dims({x.size(axis)}, {});
     return apply(Fn::Mod, {cast(g.whole_numbers(shape), DType::I64), length});
   };

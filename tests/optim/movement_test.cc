@@ -167,8 +167,9 @@ TEST(Masking, AnAssignmentThroughAMaskBecomesAChoice) {
   };
   const Optimized plan = optimized(assigned, {random_floats({4, 5})});
   EXPECT_THAT(plan.patches, Contains(StartsWith("scatter-as-where")));
-  for (const char* op : {"NonZero", "Gather", "Scatter"})
+  for (const char* op : {"NonZero", "Gather", "Scatter"}) {
     EXPECT_THAT(plan.steps, Not(Contains(op)));
+  }
 }
 
 TEST(Optimizer, StopsAfterAnyPatch) {
