@@ -1,54 +1,42 @@
 #include "backends/cpu/packed_bytes.h"
 
-#include <bit>
-#include <tuple>
+#include "backends/cpu/simd/byte_gemm.h"
 
 namespace infer::cpu {
 
-using std::uint32_t;
-using std::uint8_t;
+Tensor PackedBytes::plain_part(const Tensor& matrix, int64_t panel) const {
+  const Tensor part =
+      matrix.slice(matrix.rank() - 1, panel * panels_.width, panels_.columns_in(panel));
+  Shape shape = part.shape();
+  Shape strides = part.strides();
+  shape.push_back(kBytesInWord);
+  strides.push_back(strides[part.rank() - 2]);
+  shape[part.rank() - 2] /= kBytesInWord;
+  strides[part.rank() - 2] *= kBytesInWord;
+  return part.view(shape, strides);
+}
 
-constexpr uint32_t kEachByte = 0x01010101;
-
-template <class Visit>
-void PackedBytes::for_each_word(const Tensor& matrix, int64_t panel, const Visit& visit) const {
-  const Shape& strides = matrix.strides();
-  const RowWalk rows({matrix.shape().begin(), matrix.shape().end() - 1},
-                     {{strides.begin(), strides.end() - 1}});
-  Shape offsets(panels_.depth * kBytesInWord);
-  rows.list_offsets(0, offsets);
-  const int64_t step = strides.back();
-  const int64_t first = panel * panels_.width;
-  const int64_t columns = panels_.columns_in(panel);
-  auto* words = static_cast<uint32_t*>(packed_.mutable_data()) + panels_.offset_of(panel);
-  for (auto row = offsets.begin(); row != offsets.end();
-       row += kBytesInWord, words += panels_.step_in(panel)) {
-    const std::array own{row[0], row[1], row[2], row[3]};
-    uint8_t* plain = static_cast<uint8_t*>(matrix.mutable_data()) + first * step;
-    for (int64_t at = 0; at < columns; ++at, plain += step) {
-      visit(std::tie(plain[own[0]], plain[own[1]], plain[own[2]], plain[own[3]]), words[at],
-            first + at);
-    }
-  }
+Shape PackedBytes::stored_strides(Shape shape, int64_t panel) const {
+  shape[shape.size() - 2] = panels_.step_in(panel);
+  return row_major_strides(shape);
 }
 
 PackedBytes::PackedBytes(const Tensor& matrix, const Threads& threads)
     : panels_(matrix.size() / matrix.shape().back() / kBytesInWord, matrix.shape().back(),
               DType::I32),
       offset_(matrix.dtype() == DType::U8 ? 128 : 0),
-      packed_(Tensor::zeros(DType::I32, {panels_.floats()})),
-      sums_(Tensor::zeros(DType::U32, {panels_.columns})) {
-  const auto pack = [flip = offset_ * kEachByte, sums = sums_.mutable_values<uint32_t>().data()](
-                        auto plain, uint32_t& word, int64_t column) {
-    const auto& [a, b, c, d] = plain;
-    const uint32_t bytes = word = (a | b << 8 | c << 16 | uint32_t{d} << 24) ^ flip;
-    // Adds the four as unsigned numbers, two at a time, and takes the difference off.
-    const uint32_t raised = bytes ^ 128 * kEachByte;
-    const uint32_t pairs = (raised & 0x00FF00FF) + (raised >> 8 & 0x00FF00FF);
-    sums[column] += (pairs & 0xFFFF) + (pairs >> 16) - kBytesInWord * 128;
-  };
-  threads.for_each(panels_.count(),
-                   [&](int64_t panel, int) { for_each_word(matrix, panel, pack); });
+      packed_(Tensor::uninitialized(DType::I32, {panels_.floats()})),
+      sums_(Tensor::uninitialized(DType::I32, {panels_.padded_columns()})) {
+  threads.for_each(panels_.count(), [&](int64_t panel, int) {
+    const int64_t step = panels_.step_in(panel);
+    std::int32_t* const words = &packed_.mutable_values<std::int32_t>()[panels_.offset_of(panel)];
+    if (step > panels_.columns_in(panel)) std::fill_n(words, panels_.depth * step, 0);
+    const Tensor plain = plain_part(matrix, panel);
+    StridedCopy(DType::U8, plain.shape(), stored_strides(plain.shape(), panel), plain.strides())
+        .run(words, plain.data());
+    lower_and_sum_bytes(words, panels_.depth, step, offset_,
+                        &sums_.mutable_values<std::int32_t>()[panel * panels_.width]);
+  });
 }
 
 bool PackedBytes::can_serve(const IntegerProduct& op, Inputs inputs) {
@@ -63,11 +51,13 @@ bool PackedBytes::can_serve(const IntegerProduct& op, Inputs inputs) {
 }
 
 void PackedBytes::restore(const Tensor& values) const {
+  const Tensor words = packed_.clone();
+  for (std::int32_t& word : words.mutable_values<std::int32_t>())
+    word ^= static_cast<std::int32_t>(offset_ * 0x01010101U);
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
-    for_each_word(values, panel, [&](auto plain, uint32_t word, int64_t) {
-      plain = std::tuple_cat(
-          std::bit_cast<std::array<uint8_t, kBytesInWord>>(word ^ offset_ * kEachByte));
-    });
+    const Tensor plain = plain_part(values, panel);
+    StridedCopy(DType::U8, plain.shape(), plain.strides(), stored_strides(plain.shape(), panel))
+        .run(plain.mutable_data(), &words.values<std::int32_t>()[panels_.offset_of(panel)]);
   }
 }
 

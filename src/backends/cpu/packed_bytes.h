@@ -20,7 +20,7 @@ class PackedBytes final : public WeightForm {
   const Panels& panels() const { return panels_; }
   const void* data() const { return packed_.data(); }
   /// Of the stored bytes. They wrap, as the products' sums do.
-  std::span<const std::uint32_t> column_sums() const { return sums_.values<std::uint32_t>(); }
+  std::span<const std::int32_t> column_sums() const { return sums_.values<std::int32_t>(); }
   /// What was taken from each byte to store it.
   int offset() const { return offset_; }
 
@@ -28,9 +28,9 @@ class PackedBytes final : public WeightForm {
   void restore(const Tensor& values) const override;
 
  private:
-  /// Calls `visit(four plain bytes, word, column)` for each word of a panel.
-  template <class Visit>
-  void for_each_word(const Tensor& matrix, int64_t panel, const Visit& visit) const;
+  /// The columns of one panel, with a last axis for the rows that share a word.
+  Tensor plain_part(const Tensor& matrix, int64_t panel) const;
+  Shape stored_strides(Shape shape, int64_t panel) const;
 
   Panels panels_;
   int offset_;

@@ -111,6 +111,20 @@ void multiply_byte_panel(const PanelProduct& product) {
   multiply_tiles(product, std::span(kKernels).subspan((vectors - 1) * kMostRows, kMostRows));
 }
 
+void lower_and_sum_bytes(std::int32_t* words, int64_t depth, int64_t step, int offset,
+                         std::int32_t* sums) {
+  const Words flips = hn::BitCast(kWords, hn::Set(kUnsignedBytes, offset));
+  for (int64_t column = 0; column < step; column += kLanes) {
+    Words total = hn::Zero(kWords);
+    for (int64_t at = column; at < depth * step; at += step) {
+      const Words lowered = hn::Xor(load_words(words + at), flips);
+      hn::StoreU(lowered, kWords, words + at);
+      total = add_products(total, hn::Set(kWords, 0x01010101), lowered);
+    }
+    hn::StoreU(total, kWords, sums + column);
+  }
+}
+
 }  // namespace
 }  // namespace infer::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -119,6 +133,9 @@ HWY_AFTER_NAMESPACE();
 namespace infer::cpu {
 
 INFER_DISPATCH(void, multiply_byte_panel, (const PanelProduct& product), (product))
+INFER_DISPATCH(void, lower_and_sum_bytes,
+               (std::int32_t* words, int64_t depth, int64_t step, int offset, std::int32_t* sums),
+               (words, depth, step, offset, sums))
 
 }  // namespace infer::cpu
 #endif

@@ -20,4 +20,8 @@ struct ByteZeros {
 /// left, and signed ones in the panel. The product that has an epilogue completes the sums.
 void multiply_byte_panel(const PanelProduct& product);
 
+/// Takes `offset`, 0 or 128, off each byte of a panel, and writes the sum of each column's bytes.
+void lower_and_sum_bytes(std::int32_t* words, int64_t depth, int64_t step, int offset,
+                         std::int32_t* sums);
+
 }  // namespace infer::cpu
