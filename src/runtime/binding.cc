@@ -59,8 +59,9 @@ const Launch& Binding::launch_of(const Blueprint::StepEntry& step) const {
 
 Shape Binding::demands() const {
   Shape all;
-  for (const Dim& bytes : stage().blueprint.varying_bytes)
+  for (const Dim& bytes : stage().blueprint.varying_bytes) {
     all.push_back(block_bytes(sizes()(bytes)));
+  }
   for (const Launch& launch : launches_) {
     all.push_back(block_bytes(launch.scratch_bytes));
     all.push_back(std::ssize(launch.overwritable_inputs));
@@ -92,8 +93,9 @@ void Binding::place_blocks_in(Arena& arena) const {
   arena.bytes = std::max<size_t>(arena.bytes, arena_size(blocks));
   arena.offsets = offsets_of(list.blocks_of_slots());
   arena.scratch_offsets = offsets_of(scratch_blocks);
-  for (const auto [slot, block] : list.survivors())
+  for (const auto [slot, block] : list.survivors()) {
     arena.survivors.emplace_back(slot, blocks[block]);
+  }
 }
 
 size_t Binding::memory_bytes() const {

@@ -17,7 +17,7 @@ class Binding {
  public:
   /// `previous` is the binding of the stage before. `sibling` is one of this stage for other sizes,
   /// from which it takes whatever they leave unchanged. Either may be null.
-  Binding(std::shared_ptr<const Plan> plan, Shape sizes, const Binding* previous,
+  Binding(std::shared_ptr<const Plan> plan, Shape values, const Binding* previous,
           const Binding* sibling);
   Binding(const Binding&) = delete;
   Binding& operator=(const Binding&) = delete;

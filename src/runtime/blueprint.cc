@@ -14,8 +14,9 @@ namespace {
 /// All that a kernel is told of its operands.
 Dims layouts_of(const Plan& plan, const Step& step) {
   Dims flat{std::ssize(step.inputs)};
-  for (const auto& [slot, layout] : step.inputs)
+  for (const auto& [slot, layout] : step.inputs) {
     flatten_fields(std::tie(layout.shape, layout.strides), flat);
+  }
   for (const int number : step.outputs) {
     const Slot& slot = plan.slots[number];
     flatten_fields(std::tie(slot.dtype, slot.shape), flat);

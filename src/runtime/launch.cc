@@ -11,8 +11,9 @@ std::string place_of(const Step& step) { return cat(step.op, " ", quote(step.nam
 
 SizedOperands::SizedOperands(const Plan& plan, const Step& step, Sizes sizes) {
   inputs_.reserve(step.inputs.size());
-  for (const auto& [slot, layout] : step.inputs)
+  for (const auto& [slot, layout] : step.inputs) {
     inputs_.push_back({sizes(layout.shape), sizes(layout.strides)});
+  }
   for (const int slot : step.outputs) {
     // A kernel may list its work as it binds, which would exhaust memory before any tensor did.
     if (const size_t bytes = sizes(plan.slots[slot].bytes); bytes > usable_memory()) {

@@ -101,8 +101,9 @@ class Lowering {
     StateUse& use = plan_.states.emplace_back(slot);
     if (state.update != Update::Append) return;
     use.grown_length = state.next.size(*state.axis);
-    if (state.next.node().varies)
+    if (state.next.node().varies) {
       places_.try_emplace(state.next, input, state.layout_of(state.next.fact()));
+    }
   }
 
   /// A new slot that lies in this place.
@@ -234,8 +235,9 @@ class Lowering {
     if (std::ranges::any_of(inputs, is_known)) return device_.compile(op, inputs);
     Dims key;
     flatten_fields(op, key);
-    for (const Value& input : inputs)
+    for (const Value& input : inputs) {
       flatten_fields(std::tie(input.fact().dtype, input.shape()), key);
+    }
     std::shared_ptr<const Kernel>& kernel = kernels_[key];
     if (!kernel) kernel = device_.compile(op, inputs);
     return kernel;
@@ -295,8 +297,9 @@ class Lowering {
   void add_output(Value value, int index) {
     plan_.output_shapes.push_back(value.shape());
     const StateWiring* const state = states_.contains(index) ? states_.at(index) : nullptr;
-    if (state && state->update == Update::Append)
+    if (state && state->update == Update::Append) {
       put(value, {state->input, state->layout_of(value.fact())});
+    }
     if (state && state->update != Update::Replace) return;
     if (!value.constant()) {
       const Layout& layout = operands_.at(value).layout;

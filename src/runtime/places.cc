@@ -67,17 +67,17 @@ void find_places(std::span<const Node* const> order, Places& places) {
     if (!node->varies || node->outputs.size() != 1) continue;
     const Value result = node->output();
     if (!is_plain(result.dtype()) || result.fact().is_empty()) continue;
-    const auto offer = [&](Value input, Place place) {
+    const auto offer = [&](Value input, const Place& place) {
       if (input.node().varies && stages[input.node().id] == stages[node->id]) {
-        places.try_emplace(input, std::move(place));
+        places.try_emplace(input, place);
       }
     };
     if (node->op.as<Concat>()) {
       const Place own = place_around_parts(*node, places)
                             .value_or(Place{result, Layout::row_major(result.shape())});
-      std::vector<Place> parts =
+      const std::vector<Place> parts =
           places_of_parts(*node, places.try_emplace(result, own).first->second);
-      for (size_t i = 0; i < parts.size(); ++i) offer(node->inputs[i], std::move(parts[i]));
+      for (size_t i = 0; i < parts.size(); ++i) offer(node->inputs[i], parts[i]);
     } else if (const auto place = places.find(result); place != places.end()) {
       if (const auto layout = before_view(*node, place->second.layout)) {
         offer(node->inputs[0], {place->second.whole, *layout});

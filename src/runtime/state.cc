@@ -207,8 +207,9 @@ void State::make_room(const Plan& plan, Call& call) {
     Entry& entry = entries_[number];
     if (!entry.axis) continue;
     const int64_t capacity = call.sizes[wanted[number].capacity_symbol] - kCapacityBias;
-    if (capacity != entry.now.capacity)
+    if (capacity != entry.now.capacity) {
       moves.emplace(entry.now.buffer.get(), std::pair(&entry, capacity));
+    }
   }
   for (const auto& [entry, capacity] : std::views::values(moves)) move(*entry, capacity);
 }

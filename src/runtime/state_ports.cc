@@ -23,8 +23,9 @@ std::vector<std::string> likely_inputs(std::string_view name) {
     if (name.starts_with(output)) names.push_back(cat(input, name.substr(output.size())));
   }
   for (const auto& [output, input] : kSuffixes) {
-    if (name.ends_with(output))
+    if (name.ends_with(output)) {
       names.push_back(cat(name.substr(0, name.size() - output.size()), input));
+    }
   }
   return names;
 }

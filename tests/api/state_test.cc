@@ -97,8 +97,9 @@ TEST_P(GrowingCache, GivesTheSameBitsAsFeedingOutputsBack) {
       const NamedTensors got = kept.run(inputs);
       for (const auto& [name, tensor] : cache) inputs.set(name, tensor);
       const NamedTensors expected = by_hand.run(inputs);
-      for (const StateLink& link : model.usual_state())
+      for (const StateLink& link : model.usual_state()) {
         cache.set(link.input, expected[link.output]);
+      }
       ASSERT_EQ(got.size(), 1);
       ASSERT_TRUE(have_same_bits(got["y"], expected["y"])) << past;
       ASSERT_EQ(kept.state_length(), past += count);
@@ -205,7 +206,7 @@ constexpr auto kMixed = R"(
     y = Gather<axis = 1>(both, index)
   })";
 
-NamedTensors mixed(std::vector<float> x, int64_t index) {
+NamedTensors mixed(const std::vector<float>& x, int64_t index) {
   return {{"x", Tensor::copy(x, {1, std::ssize(x)})}, {"index", integer(index)}};
 }
 
@@ -251,7 +252,7 @@ TEST(State, MaySlideOrChangePlacesWithAnother) {
       same = Identity(window)
     })"));
   context.keep_state({{"slid", "window"}, {"same", "older", -1}});
-  for (float x = 1; x < 6; ++x) context.run({{"x", Tensor::copy({x, -x}, {2, 1})}});
+  for (const float x : {1, 2, 3, 4, 5}) context.run({{"x", Tensor::copy({x, -x}, {2, 1})}});
   EXPECT_THAT(elements<float>(context.state()["window"]), ElementsAre(3, 4, 5, -3, -4, -5));
   EXPECT_THAT(elements<float>(context.state()["older"]), ElementsAre(2, 3, 4, -2, -3, -4));
 }

@@ -17,13 +17,6 @@ constexpr float kShutOut = -std::numeric_limits<float>::infinity();
 
 }  // namespace
 
-int64_t visible_keys(std::span<const float> mask) {
-  constexpr float kShut = -1e30F;
-  int64_t count = std::ssize(mask);
-  while (count > 0 && mask[count - 1] < kShut) --count;
-  return count > 0 && mask[count - 1] > kShut / 1024 ? count : std::ssize(mask);
-}
-
 bool KeySpans::fits(const BoundOperands& operands) {
   const Shape& queries = operands.inputs[0].shape;
   const Shape& values = operands.inputs[2].shape;
@@ -32,17 +25,9 @@ bool KeySpans::fits(const BoundOperands& operands) {
 }
 
 KeySpans::KeySpans(const Attention& op, const Threads& threads, const BoundOperands& operands)
-    : op_(op),
-      threads_(threads),
-      queries_(operands.inputs[0]),
-      keys_(operands.inputs[1]),
-      values_(operands.inputs[2]),
-      group_(queries_.shape[1] / keys_.shape[1]),
+    : AttentionOperands(op, threads, operands),
       value_panels_(kSpan, values_.shape[3]),
       partial_floats_(values_.shape[3] + lanes()) {
-  if (operands.inputs.size() > 3) {
-    mask_strides_ = broadcast_strides(operands.inputs[3].shape, operands.inputs[3].strides);
-  }
   partials_ = scratch_.add(volume(
       {queries_.shape[0], queries_.shape[1], ceil_div(keys_.shape[2], kSpan), partial_floats_}));
 }
@@ -53,13 +38,15 @@ void KeySpans::operator()(const Frame& frame) const {
   const int64_t key_heads = keys_.shape[0] * keys_.shape[1];
   const int64_t cost = 4 * std::min(visible, kSpan) * (keys_.shape[3] + values_.shape[3]);
   threads_.for_ranges(key_heads * spans, cost, [&](int64_t first, int64_t last, int) {
-    for (int64_t task = first; task < last; ++task)
+    for (int64_t task = first; task < last; ++task) {
       attend(frame, task / spans, task % spans, visible);
+    }
   });
   threads_.for_ranges(key_heads * group_, spans * partial_floats_,
                       [&](int64_t first, int64_t last, int) {
-                        for (int64_t query = first; query < last; ++query)
+                        for (int64_t query = first; query < last; ++query) {
                           merge(frame, query, spans);
+                        }
                       });
 }
 
@@ -73,8 +60,7 @@ int64_t KeySpans::count_visible(const Frame& frame) const {
   int64_t visible = 0;
   for (int64_t item = 0; item < queries_.shape[0]; ++item) {
     for (int64_t head = 0; head < (mask_strides_[1] == 0 ? 1 : queries_.shape[1]); ++head) {
-      visible =
-          std::max(visible, visible_keys({mask_of(frame, item, head), size_t(keys_.shape[2])}));
+      visible = std::max(visible, visible_keys(mask_of(frame, item, head)));
     }
   }
   return visible;
@@ -139,8 +125,9 @@ void KeySpans::attend(const Frame& frame, int64_t key_head, int64_t span, int64_
 void KeySpans::merge(const Frame& frame, int64_t query, int64_t spans) const {
   const int64_t depth = values_.shape[3];
   float largest = std::numeric_limits<float>::lowest();
-  for (int64_t span = 0; span < spans; ++span)
+  for (int64_t span = 0; span < spans; ++span) {
     largest = std::max(largest, partial(frame, query, span)[depth]);
+  }
   float* const result = pointer<float>(frame.outputs[0]) + query * depth;
   float total = 0;
   for (int64_t span = 0; span < spans; ++span) {

@@ -1,16 +1,15 @@
 #pragma once
 
+#include "backends/cpu/attention_operands.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/panels.h"
-#include "backends/cpu/threads.h"
-#include "ops/attention.h"
 
 namespace infer::cpu {
 
 /// Attention for one position, as a decoder's step needs it. Its time goes into reading the cache,
 /// and its heads may be too few to share evenly. So a task is a span of keys with a softmax of its
 /// own, and the spans of a head are merged at the end.
-class KeySpans {
+class KeySpans : AttentionOperands {
  public:
   static bool fits(const BoundOperands& operands);
 
@@ -28,21 +27,10 @@ class KeySpans {
   void attend(const Frame& frame, int64_t key_head, int64_t span, int64_t visible) const;
   void merge(const Frame& frame, int64_t query, int64_t spans) const;
 
-  Attention op_;
-  Threads threads_;
-  Strided queries_;
-  Strided keys_;
-  Strided values_;
-  Shape mask_strides_;
-  int64_t group_;
   Panels value_panels_;
   int64_t partial_floats_;
   Scratch scratch_;
   Scratch::Part partials_;
 };
-
-/// How many keys there are up to the last that the mask does not shut out. Those after it get a
-/// weight of exactly zero, and need no work. A mask that shuts out all of them is only a bias.
-int64_t visible_keys(std::span<const float> mask);
 
 }  // namespace infer::cpu

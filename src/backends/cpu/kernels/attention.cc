@@ -15,15 +15,10 @@ constexpr int64_t kBlock = 24;
 
 /// Attention on inputs of known sizes. A task is a block of queries from the heads that share one
 /// key head; their scores never leave the cache.
-class BoundAttention {
+class BoundAttention : AttentionOperands {
  public:
   BoundAttention(const Attention& op, const Threads& threads, const BoundOperands& operands)
-      : op_(op),
-        threads_(threads),
-        queries_(operands.inputs[0]),
-        keys_(operands.inputs[1]),
-        values_(operands.inputs[2]),
-        group_(queries_.shape[1] / keys_.shape[1]),
+      : AttentionOperands(op, threads, operands),
         rows_(group_ * queries_.shape[2]),
         key_packer_({keys_.shape[3], keys_.shape[2]}, {1, keys_.strides[2]}),
         value_packer_({values_.shape[2], values_.shape[3]}, {values_.strides[2], 1}),
@@ -32,9 +27,6 @@ class BoundAttention {
         packs_values_(rows_ > kBlock || values_.shape[3] % lanes() != 0),
         score_step_(round_up(keys_.shape[2], lanes())),
         blocks_(ceil_div(rows_, kBlock)) {
-    if (operands.inputs.size() > 3) {
-      mask_strides_ = broadcast_strides(operands.inputs[3].shape, operands.inputs[3].strides);
-    }
     packed_keys_ = scratch_.add(packs_keys_ ? key_packer_.panels().floats() : 0, threads.count());
     packed_values_ =
         scratch_.add(packs_values_ ? value_packer_.panels().floats() : 0, threads.count());
@@ -96,8 +88,7 @@ class BoundAttention {
       }
       if (mask_strides_.empty()) continue;
       masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
-      if (r == 0 || masks[r] != masks[r - 1])
-        visible = std::max(visible, visible_keys({masks[r], size_t(keys_.shape[2])}));
+      if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
     }
     const auto first = [rows](const auto& array) { return std::span(array).first(rows); };
 
@@ -168,13 +159,6 @@ class BoundAttention {
     }
   }
 
-  Attention op_;
-  Threads threads_;
-  Strided queries_;
-  Strided keys_;
-  Strided values_;
-  Shape mask_strides_;
-  int64_t group_;
   int64_t rows_;  // Of one key head: the heads of its group, for each position in turn.
   Packer key_packer_;
   Packer value_packer_;

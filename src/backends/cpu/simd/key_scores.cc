@@ -73,8 +73,9 @@ void score_keys(const KeyScores& work, float* scores, int64_t step, float* large
   }
   for (int64_t row = 0; row < queries; ++row) {
     Vector most = shut_out;
-    for (int64_t at = 0; at < work.count; at += kLanes)
+    for (int64_t at = 0; at < work.count; at += kLanes) {
       most = maximum(most, load(scores + row * step + at));
+    }
     largest[row] = hn::AllFalse(kFloats, hn::IsNaN(most)) ? hn::ReduceMax(kFloats, most)
                                                           : std::numeric_limits<float>::quiet_NaN();
   }
