@@ -12,6 +12,7 @@
 #include "ops/matmul.h"
 #include "ops/pool.h"
 #include "ops/reduce.h"
+#include "ops/resize.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
 #include "runtime/engine.h"
@@ -62,6 +63,18 @@ TEST(ConcatInPlace, TakesTheBranchesOfAnInceptionBlockOnTheChannels) {
     return move_axis(convolve(concat(branches, 1), 1, 5), 1, 3);
   };
   EXPECT_EQ(copies(block, {{random_floats({1, 20, 24, 64})}, {random_floats({2, 5, 3, 64})}}), 0);
+}
+
+TEST(ConcatInPlace, TakesAnUpsampledImageOnTheChannels) {
+  for (const int axis : {1, 2}) {
+    const auto pyramid = [&](Inputs x) {
+      const auto doubled = [&](Resize::Method method) {
+        return wire(Resize{.axis = axis, .length = 2 * x[0].size(axis), .method = method}, x);
+      };
+      return concat({doubled(Resize::Method::RoundDown), doubled(Resize::Method::Linear)}, 3);
+    };
+    EXPECT_EQ(copies(pyramid, {{random_floats({2, 3, 5, 70})}, {random_floats({1, 4, 2, 3})}}), 0);
+  }
 }
 
 TEST(ConcatInPlace, NeverCopiesWhatADenseBlockHasJoinedBefore) {

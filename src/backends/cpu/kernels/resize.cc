@@ -1,6 +1,7 @@
 #include "ops/resize.h"
 
 #include "backends/cpu/kernel_table.h"
+#include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/resample.h"
 #include "core/element_type.h"
 
@@ -57,14 +58,26 @@ class ResizeKernel final : public Kernel {
         outside_(Tensor::scalar(op_.outside_value).cast(site.inputs[0].dtype())) {}
 
   std::string name() const override { return "rows"; }
+  bool writes(const Layout& layout) const override {
+    return outside_.dtype() == DType::F32 && op_.mapping != Resize::Mapping::TfCropAndResize &&
+           op_.axis + 1 < std::ssize(layout.shape) && layout.shape.back() != 1 &&
+           has_even_rows(layout);
+  }
 
   Launch bind(const BoundOperands& operands) const override {
     const AroundAxis from(operands.inputs[0].shape, op_.axis);
     const int64_t length = operands.outputs[0][op_.axis];
-    return {[this, from,
+    // What lies at one position: a single row, unless the result has gaps.
+    TileOut part{.row_step = from.inner, .rows = 1, .columns = from.inner};
+    if (const int64_t columns = operands.outputs[0].back(); result_row_step(operands) != columns) {
+      part = {
+          .row_step = result_row_step(operands), .rows = from.inner / columns, .columns = columns};
+    }
+    return {[this, from, part,
              table = TapTable(op_.resampling(from.length, length), length)](const Frame& frame) {
       const Taps taps = table.taps();
-      outside_.dtype() == DType::F32 ? interpolate(frame, from, taps) : pick(frame, from, taps);
+      outside_.dtype() == DType::F32 ? interpolate(frame, from, taps, part)
+                                     : pick(frame, from, taps);
       const auto bytes = static_cast<int64_t>(from.inner * size_of(outside_.dtype()));
       for (const int64_t at : table.outside) {
         for (int64_t row = at; row < from.outer * taps.length; row += taps.length) {
@@ -76,7 +89,8 @@ class ResizeKernel final : public Kernel {
   }
 
  private:
-  /// Calls `visit(old plane, position, new row)` for each row that runs along the later axes.
+  /// Calls `visit(old plane, position, number of the new row)` for each row that runs along the
+  /// later axes.
   template <class T, class Visit>
   void for_rows(const Frame& frame, const AroundAxis& from, const Taps& taps,
                 const Visit& visit) const {
@@ -85,7 +99,7 @@ class ResizeKernel final : public Kernel {
           const T* plane =
               pointer<T>(frame.inputs[0]) + first / taps.length * from.length * from.inner;
           for (int64_t row = first, at = first % taps.length; row < last; ++row) {
-            visit(plane, at, pointer<T>(frame.outputs[0]) + row * from.inner);
+            visit(plane, at, row);
             if (++at < taps.length) continue;
             at = 0;
             plane += from.length * from.inner;
@@ -93,10 +107,12 @@ class ResizeKernel final : public Kernel {
         });
   }
 
-  void interpolate(const Frame& frame, const AroundAxis& from, const Taps& taps) const {
+  void interpolate(const Frame& frame, const AroundAxis& from, const Taps& taps,
+                   const TileOut& part) const {
     if (from.inner > 1) {
-      return for_rows<float>(frame, from, taps, [&](const float* plane, int64_t at, float* to) {
-        resample_across_rows(taps, at, plane, from.inner, to);
+      return for_rows<float>(frame, from, taps, [&](const float* plane, int64_t at, int64_t row) {
+        float* const to = pointer<float>(frame.outputs[0]) + row * part.rows * part.row_step;
+        resample_across_rows(taps, at, plane, {to, part.row_step, part.rows, part.columns});
       });
     }
     threads_.for_ranges(
@@ -109,8 +125,9 @@ class ResizeKernel final : public Kernel {
   void pick(const Frame& frame, const AroundAxis& from, const Taps& taps) const {
     with_copyable_type(outside_.dtype(), [&]<class T>(const T&) {
       if (from.inner > 1) {
-        return for_rows<T>(frame, from, taps, [&](const T* plane, int64_t at, T* to) {
-          std::copy_n(plane + taps.sources[at] * from.inner, from.inner, to);
+        return for_rows<T>(frame, from, taps, [&](const T* plane, int64_t at, int64_t row) {
+          std::copy_n(plane + taps.sources[at] * from.inner, from.inner,
+                      pointer<T>(frame.outputs[0]) + row * from.inner);
         });
       }
       threads_.for_ranges(from.outer, taps.length, [&](int64_t first, int64_t last, int) {

@@ -76,15 +76,18 @@ HWY_INLINE void weigh_rows(const Taps& taps, int64_t at, const float* x, int64_t
   for (int v = 0; v < kVectors; ++v) store(sums[v], to + v * kLanes, count);
 }
 
-void resample_across_rows(const Taps& taps, int64_t at, const float* x, int64_t columns,
-                          float* to) {
+void resample_across_rows(const Taps& taps, int64_t at, const float* x, const TileOut& out) {
   constexpr int kWide = 4;
-  int64_t column = 0;
-  for (; column + kWide * kLanes <= columns; column += kWide * kLanes) {
-    weigh_rows<kWide>(taps, at, x + column, columns, kLanes, to + column);
-  }
-  for (; column < columns; column += kLanes) {
-    weigh_rows<1>(taps, at, x + column, columns, columns - column, to + column);
+  const int64_t step = out.rows * out.columns;
+  for (int64_t row = 0; row < out.rows; ++row, x += out.columns) {
+    float* const to = out.data + row * out.row_step;
+    int64_t column = 0;
+    for (; column + kWide * kLanes <= out.columns; column += kWide * kLanes) {
+      weigh_rows<kWide>(taps, at, x + column, step, kLanes, to + column);
+    }
+    for (; column < out.columns; column += kLanes) {
+      weigh_rows<1>(taps, at, x + column, step, out.columns - column, to + column);
+    }
   }
 }
 
@@ -100,8 +103,8 @@ INFER_DISPATCH(void, resample_rows,
                 float* to),
                (taps, x, rows, old_length, to))
 INFER_DISPATCH(void, resample_across_rows,
-               (const Taps& taps, std::int64_t at, const float* x, std::int64_t columns, float* to),
-               (taps, at, x, columns, to))
+               (const Taps& taps, std::int64_t at, const float* x, const TileOut& out),
+               (taps, at, x, out))
 
 }  // namespace infer::cpu
 #endif

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "backends/cpu/simd/tile.h"
+
 namespace infer::cpu {
 
 /// Each of `length` new positions is a weighted sum of `count` old ones. The tables have a row for
@@ -18,8 +20,7 @@ struct Taps {
 void resample_rows(const Taps& taps, const float* x, std::int64_t rows, std::int64_t old_length,
                    float* to);
 
-/// Computes the new position `at` of an axis along which lie dense rows.
-void resample_across_rows(const Taps& taps, std::int64_t at, const float* x, std::int64_t columns,
-                          float* to);
+/// Computes the new position `at` of an axis along which lie dense matrices of the size of `out`.
+void resample_across_rows(const Taps& taps, std::int64_t at, const float* x, const TileOut& out);
 
 }  // namespace infer::cpu
