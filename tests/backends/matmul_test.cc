@@ -6,6 +6,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/views.h"
+#include "runtime/engine.h"
 #include "support/kernels.h"
 
 namespace infer::test {
@@ -61,6 +62,42 @@ TEST(MatMulKernel, WidensWeightsThatAreStoredInSixteenBits) {
       expect_kernels_match_reference(products, {random_floats({rows, 700})}, {.absolute = 1e-4});
     }
   }
+}
+
+TEST(MatMulKernel, CodesBfloat16InTwelveBitsAndLosesNothing) {
+  Tensor matrix = random_floats({1100, 128});
+  for (const auto& [position, value] : std::vector<std::pair<int64_t, float>>{{0, 1e-9F},
+                                                                              {5, 0},
+                                                                              {77, -0.0F},
+                                                                              {700, -3e-30F},
+                                                                              {9000, 1e-39F},
+                                                                              {-1, 2e-7F},
+                                                                              {-130, 40}}) {
+    matrix = with_element(matrix, position, value);
+  }
+  matrix = matrix.cast(DType::BF16).cast(DType::F32);
+  // With rows of the identity on the left, each result is one weight.
+  const auto product_or_weights = [&](Inputs x) {
+    const Value weights = constant(x[0], matrix);
+    return ask_equal(x[0].size(1), 1)
+               ? apply(Fn::Where, {cast(x[0], DType::Bool), weights, -weights})
+               : matmul(x[0], weights);
+  };
+  for (const int64_t rows : {1, 2, 3, 4, 5, 60}) {
+    Tensor picks = Tensor::zeros(DType::F32, {rows, 1100});
+    for (int64_t row = 0; row < rows; ++row)
+      picks.mutable_values<float>()[row * 1100 + std::array{0, 1099, 5, 1098}[row % 4]] = 1;
+    expect_kernels_match_reference(product_or_weights, {picks}, kExact);
+    expect_kernels_match_reference(product_or_weights, {random_floats({rows, 1100})},
+                                   {.absolute = 1e-4});
+  }
+
+  for_each_instruction_set([&] {
+    Runner runner(product_or_weights, {random_floats({2, 1100})});
+    runner.run({random_floats({2, 1100})});
+    EXPECT_LT(runner.engine().heap().bytes_in_use(), matrix.size() * 7 / 4);
+    EXPECT_TRUE(have_same_bits(runner.run({random_floats({1, 1}, 1, 1, 1)})[0], matrix));
+  });
 }
 
 TEST(MatMulKernel, BroadcastsBatches) {

@@ -14,16 +14,16 @@ Balance::Balance(const Panels& panels)
       spreads_(panels.count()) {}
 
 std::optional<Balance> Balance::measure(const Threads& threads, const Panels& panels,
-                                        const void* packed) {
+                                        const RowReader& read) {
   Balance balance(panels);
-  balance.measure_rows(threads, packed);
+  balance.measure_rows(threads, read);
   // Times such sizes, every left row would be too small to pair, and would be done over.
   const auto is_tiny = [](float size) { return std::abs(size) < 0x1p-40F; };
   if (std::ranges::all_of(balance.row_sizes_, is_tiny)) return std::nullopt;
   threads.for_each(panels.count(), [&](int64_t panel, int) {
-    balance.spreads_[panel] =
-        measure_panel(balance.whole(panel, packed), &balance.column_sizes_[panel * panels.width],
-                      &balance.excesses_[panel * panels.width]);
+    balance.spreads_[panel] = measure_panel(
+        balance.part(panel, 0, panels.depth, read(panel, 0, panels.depth)),
+        &balance.column_sizes_[panel * panels.width], &balance.excesses_[panel * panels.width]);
   });
   const auto count = [&](Spread spread) { return std::ranges::count(balance.spreads_, spread); };
   if (count(Spread::TooWide) > 0 || count(Spread::Even) <= count(Spread::Uneven))
@@ -31,15 +31,14 @@ std::optional<Balance> Balance::measure(const Threads& threads, const Panels& pa
   return balance;
 }
 
-void Balance::measure_rows(const Threads& threads, const void* packed) {
+void Balance::measure_rows(const Threads& threads, const RowReader& read) {
   // Some hundreds of columns tell the size of a row well enough.
   const int64_t stride = ceil_div(panels_.columns, 256);
   threads.for_ranges(panels_.depth, panels_.width, [&](int64_t first, int64_t end, int) {
     int64_t columns = 0;
     for (int64_t panel = 0; panel < panels_.count(); panel += stride) {
-      const void* const rows =
-          panels_.at(packed, panels_.offset_of(panel) + first * panels_.step_in(panel));
-      add_row_squares(part(panel, first, end - first, rows), &row_sizes_[first]);
+      add_row_squares(part(panel, first, end - first, read(panel, first, end - first)),
+                      &row_sizes_[first]);
       columns += panels_.columns_in(panel);
     }
     for (int64_t row = first; row < end; ++row) {
@@ -51,7 +50,8 @@ void Balance::measure_rows(const Threads& threads, const void* packed) {
 
 void Balance::apply(const Threads& threads, float* packed) const {
   threads.for_each(panels_.count(), [&](int64_t panel, int) {
-    balance_panel(whole(panel, packed), packed + panels_.offset_of(panel));
+    float* const elements = packed + panels_.offset_of(panel);
+    balance_panel(part(panel, 0, panels_.depth, elements), elements);
   });
 }
 
@@ -79,10 +79,6 @@ SizedPanel Balance::part(int64_t panel, int64_t first_row, int64_t depth,
           panels_.step_in(panel),
           &row_sizes_[first_row],
           &column_sizes_[panel * panels_.width]};
-}
-
-SizedPanel Balance::whole(int64_t panel, const void* packed) const {
-  return part(panel, 0, panels_.depth, panels_.at(packed, panels_.offset_of(panel)));
 }
 
 }  // namespace infer::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -14,9 +15,11 @@ namespace infer::cpu {
 /// of the columns.
 class Balance {
  public:
+  using RowReader = std::function<const void*(int64_t panel, int64_t first_row, int64_t depth)>;
+
   /// Nothing, unless balancing loses nothing and leaves most of the panels even.
   static std::optional<Balance> measure(const Threads& threads, const Panels& panels,
-                                        const void* packed);
+                                        const RowReader& read);
 
   /// Balances float32 panels in place.
   void apply(const Threads& threads, float* packed) const;
@@ -35,8 +38,7 @@ class Balance {
  private:
   explicit Balance(const Panels& panels);
 
-  SizedPanel whole(int64_t panel, const void* packed) const;
-  void measure_rows(const Threads& threads, const void* packed);
+  void measure_rows(const Threads& threads, const RowReader& read);
 
   Panels panels_;
   std::vector<float> row_sizes_;

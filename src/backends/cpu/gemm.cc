@@ -46,17 +46,20 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
 Gemm::Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights,
            Scratch& scratch)
     : Gemm(threads, left, weights.panels()) {
-  // A few rows would not repay balancing the weights anew for each block.
+  coded_ = weights.coded();
+  // A few rows would not repay balancing the weights anew for each block, and so blocks are long.
   if (!weights.is_balanced() && rows_in_batch_ < kFewestRows) return;
   if (!weights.balance(threads)) return;
-  cut_rows(std::max<int64_t>(2 * kFewestRows, processor().cache_floats / 4 / panels_.depth));
+  cut_rows(std::max<int64_t>((weights.is_balanced() ? 2 : 5) * kFewestRows,
+                             processor().cache_floats / 4 / panels_.depth));
   pairing_.emplace(threads, weights, rows_in_batch_, ceil_div(rows_in_batch_, row_blocks_),
                    scratch);
 }
 
 void Gemm::cut_depth() {
   const int64_t chunks = ceil_div(panels_.depth * panels_.width, chunk_floats(rows_in_batch_));
-  const int64_t chunk_depth = round_up(ceil_div(panels_.depth, chunks), kGroupTerms);
+  const int64_t chunk_depth =
+      round_up(ceil_div(panels_.depth, chunks), kGroupTerms * kRowsCodedTogether);
   pieces_.reserve(chunks + segments_.size());
   chunks_.reserve(chunks);
   chunks_.emplace_back();
@@ -117,13 +120,21 @@ void Gemm::run(const float* left, const void* right, const Result& result,
         PanelProduct product = product_of(left, offsets, panels_.at(right, right_offsets_[batch]),
                                           result, first_row, panel, chunk);
         if (streams_left_) fetch_next_left(product, panel, chunk);
-        pairing_ ? pairing_->multiply(product, chunk.start, frame, worker)
-                 : multiply_plainly(product);
+        multiply(product, panel, chunk, frame, worker);
       }
     }
   };
   threads_.for_groups(std::ssize(right_offsets_) * row_blocks_,
                       ceil_div(panels_.count(), panels_in_task_), kWorkInTask, run_task);
+}
+
+void Gemm::multiply(PanelProduct& product, int64_t panel, const Chunk& chunk, const Frame& frame,
+                    int worker) const {
+  if (coded_ && rows_in_batch_ <= kMostRowsForCodes && segments_.size() == 1) {
+    return multiply_codes(product, coded_->rows(panel, chunk.start, chunk.depth));
+  }
+  if (coded_) product.panel = coded_->decoded(panel, chunk.start, chunk.depth);
+  pairing_ ? pairing_->multiply(product, chunk.start, frame, worker) : multiply_plainly(product);
 }
 
 void Gemm::run_block(const float* left, const void* right, const Result& result, int64_t first_row,
@@ -175,7 +186,7 @@ PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offset
       .is_result_cold = result.is_cold && (chunk.start == 0 || is_last),
       .may_turn = rows_in_batch_ >= kFewestRows,
       .upcoming = rows > kOneTile ? panels_.at(right, next < panels_.floats() ? next : 0) : nullptr,
-      .upcoming_bytes = chunk.depth * step * int64_t(size_of(panels_.dtype))};
+      .upcoming_bytes = panels_.bytes(chunk.depth * step)};
 }
 
 }  // namespace infer::cpu

@@ -20,7 +20,7 @@ class Gemm {
   /// The rows are split evenly into batches. `right_offsets` says where each one's panels start.
   Gemm(const Threads& threads, const LeftRows& left, const Panels& panels,
        Shape right_offsets = {0});
-  /// For weights, which may be paired.
+  /// For weights, which may be paired or coded.
   Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights, Scratch& scratch);
 
   std::string_view method() const { return pairing_ && pairing_->pairs() ? "paired gemm" : ""; }
@@ -49,6 +49,8 @@ class Gemm {
   PanelProduct product_of(const float* left, std::span<const int64_t> offsets, const void* right,
                           const Result& result, int64_t first_row, int64_t panel,
                           const Chunk& chunk) const;
+  void multiply(PanelProduct& product, int64_t panel, const Chunk& chunk, const Frame& frame,
+                int worker) const;
   void fetch_next_left(PanelProduct& product, int64_t panel, const Chunk& chunk) const;
 
   Threads threads_;
@@ -59,12 +61,12 @@ class Gemm {
   Shape right_offsets_;
   std::vector<Chunk> chunks_;
   std::vector<Segment> pieces_;  // The segments, cut where chunks end.
+  const CodedPanels* coded_ = nullptr;
   std::optional<Pairing> pairing_;
   int64_t rows_in_batch_;
   int64_t row_blocks_;  // In a batch.
   int64_t panels_in_task_;
-  bool streams_left_;  // Whether the right side stays in the cache, so that the left is worth
-                       // fetching.
+  bool streams_left_;  // Whether to fetch it ahead, as the right side stays in the cache.
 };
 
 }  // namespace infer::cpu

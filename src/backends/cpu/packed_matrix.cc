@@ -26,17 +26,6 @@ StridedCopy panel_copy(const Panels& panels, int64_t panel, const Shape& shape,
   return {panels.dtype, view.shape, view.strides, strides};
 }
 
-bool holds_whole_numbers(const Tensor& vector) {
-  std::array<float, 256> piece{};
-  for (int64_t at = 0; is_float(vector.dtype()) && at < vector.size(); at += std::ssize(piece)) {
-    to_floats(vector.dtype(),
-              static_cast<const std::byte*>(vector.data()) + at * size_of(vector.dtype()),
-              piece.data(), std::min(std::ssize(piece), vector.size() - at));
-    if (std::ranges::any_of(piece, [](float x) { return x != std::rint(x); })) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Packer::Packer(const Shape& shape, const Shape& strides, DType dtype, int64_t width)
@@ -46,10 +35,15 @@ Packer::Packer(const Shape& shape, const Shape& strides, DType dtype, int64_t wi
       last_panel_(panel_copy(panels_, panels_.count() - 1, shape, strides)) {}
 
 void Packer::pack_panel(int64_t panel, void* packed, const void* matrix) const {
+  write_panel(panel, static_cast<std::byte*>(packed) + panels_.bytes(panels_.offset_of(panel)),
+              matrix);
+}
+
+void Packer::write_panel(int64_t panel, void* to, const void* matrix) const {
   const auto size = static_cast<int64_t>(size_of(panels_.dtype));
-  std::byte* const to = static_cast<std::byte*>(packed) + panels_.offset_of(panel) * size;
   if (panels_.columns_in(panel) != panels_.step_in(panel)) {
-    std::fill_n(to, panels_.depth * panels_.step_in(panel) * size, std::byte{0});
+    std::fill_n(static_cast<std::byte*>(to), panels_.depth * panels_.step_in(panel) * size,
+                std::byte{0});
   }
   const StridedCopy& copy = panel + 1 < panels_.count() ? full_panel_ : last_panel_;
   copy.run(to,
@@ -76,17 +70,44 @@ Packing Packing::in_groups(int64_t columns, int64_t groups) {
 }
 
 PackedMatrix::PackedMatrix(const Tensor& matrix, const Threads& threads, Packing packing)
-    : panels_(panels_of(matrix.shape(), matrix.dtype(), packing.width)),
-      packed_(Tensor::uninitialized(matrix.dtype(), {panels_.floats()})) {
+    : panels_(panels_of(matrix.shape(), matrix.dtype(), packing.width)) {
   panels_.groups = packing.groups;
-  Packer(matrix.shape(), matrix.strides(), matrix.dtype(), packing.width)
-      .pack(threads, packed_.mutable_data(), matrix.data());
-  is_whole_ = holds_whole_numbers(packed_);
+  const Packer packer(matrix.shape(), matrix.strides(), matrix.dtype(), packing.width);
+  if (packing.is_for_gemm) {
+    coded_ = CodedPanels::encode(threads, panels_, [&](int64_t panel, void* to) {
+      packer.write_panel(panel, to, matrix.data());
+    });
+  }
+  if (coded_) {
+    panels_.dtype = DType::F32;
+    panels_.bits = CodedPanels::kBits;
+  } else {
+    packed_ = Tensor::uninitialized(matrix.dtype(), {panels_.floats()});
+    packer.pack(threads, packed_.mutable_data(), matrix.data());
+  }
+  is_whole_ = is_float(panels_.dtype) && holds_whole_numbers();
   is_to_be_measured_ = !is_whole_ && packing.groups == 1 && Pairing::gain(panels_) > 1;
-  if (packing.may_balance && panels_.dtype == DType::F32 && balance(threads)) {
+  if (packing.is_for_gemm && matrix.dtype() == DType::F32 && balance(threads)) {
     is_balanced_ = true;
     balance_->apply(threads, packed_.mutable_values<float>().data());
   }
+}
+
+const void* PackedMatrix::read(int64_t panel, int64_t first_row, int64_t depth) const {
+  if (coded_) return coded_->decoded(panel, first_row, depth);
+  return panels_.at(data(), panels_.offset_of(panel) + first_row * panels_.step_in(panel));
+}
+
+bool PackedMatrix::holds_whole_numbers() const {
+  std::vector<float> floats;
+  for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+    floats.resize(panels_.step_in(panel));
+    for (int64_t row = 0; row < panels_.depth; ++row) {
+      to_floats(panels_.dtype, read(panel, row, 1), floats.data(), std::ssize(floats));
+      if (std::ranges::any_of(floats, [](float x) { return x != std::rint(x); })) return false;
+    }
+  }
+  return true;
 }
 
 Constant as_matrix(Constant constant, const Permutation& order) {
@@ -110,7 +131,7 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of(const Constant& constant,
                                                      const Threads& threads, Packing packing) {
   return as_matrix(constant, order)
       .as_stored()
-      .form<PackedMatrix>(cat(packing.may_balance ? "balanced " : "", "panels of ", packing.width,
+      .form<PackedMatrix>(cat(packing.is_for_gemm ? "gemm " : "", "panels of ", packing.width,
                               " in ", packing.groups),
                           threads, packing);
 }
@@ -123,7 +144,8 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of_filters(const Constant& fil
 
 const Balance* PackedMatrix::balance(const Threads& threads) const {
   const std::scoped_lock lock(balance_mutex_);
-  if (is_to_be_measured_) balance_ = Balance::measure(threads, panels_, data());
+  if (is_to_be_measured_)
+    balance_ = Balance::measure(threads, panels_, std::bind_front(&PackedMatrix::read, this));
   is_to_be_measured_ = false;
   return balance_ ? &*balance_ : nullptr;
 }
@@ -131,9 +153,12 @@ const Balance* PackedMatrix::balance(const Threads& threads) const {
 void PackedMatrix::restore(const Tensor& values) const {
   const Tensor packed = is_balanced_ ? balance_->undone(packed_) : packed_;
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
-    auto [shape, strides, offset] = panel_view(panels_, panel, values.shape());
-    values.slice(values.rank() - 1, panel * panels_.width, panels_.columns_in(panel))
-        .assign(packed.view(std::move(shape), std::move(strides), offset));
+    const auto [shape, strides, offset] = panel_view(panels_, panel, values.shape());
+    const Tensor own =
+        coded_
+            ? Tensor::borrow(read(panel, 0, panels_.depth), DType::F32, shape).cast(values.dtype())
+            : packed.view(shape, strides, offset);
+    values.slice(values.rank() - 1, panel * panels_.width, panels_.columns_in(panel)).assign(own);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backends/cpu/balance.h"
+#include "backends/cpu/coded_panels.h"
 #include "backends/cpu/strided_copy.h"
 #include "core/permutation.h"
 #include "core/weight.h"
@@ -17,6 +18,9 @@ class Packer {
          int64_t width = panel_width());
 
   const Panels& panels() const { return panels_; }
+  /// On its own.
+  void write_panel(int64_t panel, void* to, const void* matrix) const;
+  /// To its place among all the panels.
   void pack_panel(int64_t panel, void* packed, const void* matrix) const;
   /// On this thread.
   void pack(void* packed, const void* matrix) const;
@@ -40,7 +44,9 @@ struct Packing {
 
   int64_t width = panel_width();
   int64_t groups = 1;
-  bool may_balance = false;  ///< Only a `Gemm` that is given the matrix itself can read it then.
+  /// Whether only a `Gemm` that is given the matrix itself will read it. It may then be balanced,
+  /// or coded.
+  bool is_for_gemm = false;
 };
 
 /// A weight in panels.
@@ -56,7 +62,9 @@ class PackedMatrix final : public WeightForm {
                                                         Packing packing = {});
 
   const Panels& panels() const { return panels_; }
-  const void* data() const { return packed_.data(); }
+  const void* data() const { return coded_ ? coded_->data() : packed_.data(); }
+  /// Null unless its elements are coded.
+  const CodedPanels* coded() const { return coded_ ? &*coded_ : nullptr; }
   /// Whether its elements are all whole numbers. Sums of such are expected to be exact, so they get
   /// no method that rounds on the way.
   bool is_whole() const { return is_whole_; }
@@ -68,8 +76,13 @@ class PackedMatrix final : public WeightForm {
   void restore(const Tensor& values) const override;
 
  private:
+  /// Some rows of a panel, of the type that `panels` gives.
+  const void* read(int64_t panel, int64_t first_row, int64_t depth) const;
+  bool holds_whole_numbers() const;
+
   Panels panels_;
   Tensor packed_;
+  std::optional<CodedPanels> coded_;  // In place of that.
   bool is_whole_ = false;
   bool is_balanced_ = false;
   mutable std::mutex balance_mutex_;

@@ -10,7 +10,7 @@ namespace {
 
 Packing packing_for(const Conv& conv, Value filters) {
   if (conv.groups > 1) return Packing::in_groups(ask_value(filters.size(0)), conv.groups);
-  return {.may_balance = !WinogradTiles::can_serve(conv.window)};
+  return {.is_for_gemm = !WinogradTiles::can_serve(conv.window)};
 }
 
 /// A convolution as a matrix product, unless its groups would leave most lanes idle.

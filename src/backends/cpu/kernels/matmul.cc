@@ -27,7 +27,7 @@ class MatMulKernel final : public Kernel {
     const Value right = site.inputs[1];
     if (right.constant() && product(right.shape()) == right.size(-2) * right.size(-1)) {
       weights_ = PackedMatrix::of(*right.constant(), Permutation::identity(right.rank()), threads_,
-                                  {.may_balance = true});
+                                  {.is_for_gemm = true});
     }
   }
 
