@@ -67,8 +67,9 @@ std::optional<Tensor> narrowed_to(const Shape& shape, const FloatPieces& floats)
   const int64_t size = volume(shape);
   std::array<uint16_t, 256> sample{};
   const int64_t sampled = std::min(size, std::ssize(sample));
-  if (!narrow<Format>(floats((size - sampled) / 2, sampled), sample.data(), sampled))
+  if (!narrow<Format>(floats((size - sampled) / 2, sampled), sample.data(), sampled)) {
     return std::nullopt;
+  }
   Tensor result = Tensor::uninitialized(Format::kType, shape);
   auto* const to = static_cast<uint16_t*>(result.mutable_data());
   for (int64_t at = 0; at < size; at += kFloatsInPiece) {

@@ -84,8 +84,9 @@ Rule pool_before_mixing() {
     const auto shrinks = [](const WindowAxis& axis) {
       return axis.stride > 1 && axis.pad_before == 0 && axis.pad_after == 0;
     };
-    if (pool.kind != Pool::Kind::Sum || !std::ranges::all_of(pool.window.axes, shrinks))
+    if (pool.kind != Pool::Kind::Sum || !std::ranges::all_of(pool.window.axes, shrinks)) {
       return Value();
+    }
     const Value sums = wire(m.found(mixed).node().op, {wire(pool, {m[x]}), m[filters]});
     return m.found(bias) ? sums + m[bias] * double(volume(pool.window.sizes())) : sums;
   });

@@ -85,8 +85,9 @@ TEST(MatMulKernel, CodesBfloat16InTwelveBitsAndLosesNothing) {
   };
   for (const int64_t rows : {1, 2, 3, 4, 5, 60}) {
     Tensor picks = Tensor::zeros(DType::F32, {rows, 1100});
-    for (int64_t row = 0; row < rows; ++row)
+    for (int64_t row = 0; row < rows; ++row) {
       picks.mutable_values<float>()[row * 1100 + std::array{0, 1099, 5, 1098}[row % 4]] = 1;
+    }
     expect_kernels_match_reference(product_or_weights, {picks}, kExact);
     expect_kernels_match_reference(product_or_weights, {random_floats({rows, 1100})},
                                    {.absolute = 1e-4});

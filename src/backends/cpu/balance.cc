@@ -26,8 +26,9 @@ std::optional<Balance> Balance::measure(const Threads& threads, const Panels& pa
         &balance.column_sizes_[panel * panels.width], &balance.excesses_[panel * panels.width]);
   });
   const auto count = [&](Spread spread) { return std::ranges::count(balance.spreads_, spread); };
-  if (count(Spread::TooWide) > 0 || count(Spread::Even) <= count(Spread::Uneven))
+  if (count(Spread::TooWide) > 0 || count(Spread::Even) <= count(Spread::Uneven)) {
     return std::nullopt;
+  }
   return balance;
 }
 

@@ -13,16 +13,18 @@ bool merge_groups(Match& m) {
   const auto& [window, groups] = *m.root().op.as<Conv>();
   const Value given = m.root().inputs[1];
   if (!given.constant() || given.fact().is_empty() || given.dtype() != DType::F32 ||
-      given.size(1) == 1)
+      given.size(1) == 1) {
     return false;
+  }
   const int64_t outputs = ask_value(given.size(0)) / groups;
   int64_t joined = std::max<int64_t>(lanes() / outputs, 1);
   while (groups % joined != 0) --joined;
   if (joined == 1) return false;
 
   const Tensor diagonal = Tensor::zeros(DType::Bool, {joined, 1, joined, 1});
-  for (int64_t at = 0; at < diagonal.size(); at += joined + 1)
+  for (int64_t at = 0; at < diagonal.size(); at += joined + 1) {
     diagonal.mutable_values<bool>()[at] = true;
+  }
   Dims shape = given.shape();
   const Value blocks = reshape(
       m.tap(given), {groups / joined, joined, outputs, 1, product(std::span(shape).subspan(1))});

@@ -27,8 +27,9 @@ std::optional<OneDnnBytes> OneDnnBytes::plan(const Threads& threads, int64_t row
               onednn::attributes(),
               true};
     // Its other implementations are slow, or saturate.
-    if (chosen && std::string_view(chosen.impl_info_str()).starts_with("brg"))
+    if (chosen && std::string_view(chosen.impl_info_str()).starts_with("brg")) {
       primitive = dnnl::matmul(chosen);
+    }
   });
   if (!primitive) return std::nullopt;
   const auto run = [=, right = weights.data()](const void* left, void* sums, void* scratch) {

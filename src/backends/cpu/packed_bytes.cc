@@ -52,8 +52,9 @@ bool PackedBytes::can_serve(const IntegerProduct& op, Inputs inputs) {
 
 void PackedBytes::restore(const Tensor& values) const {
   const Tensor words = packed_.clone();
-  for (std::int32_t& word : words.mutable_values<std::int32_t>())
+  for (std::int32_t& word : words.mutable_values<std::int32_t>()) {
     word ^= static_cast<std::int32_t>(offset_ * 0x01010101U);
+  }
   for (int64_t panel = 0; panel < panels_.count(); ++panel) {
     const Tensor plain = plain_part(values, panel);
     StridedCopy(DType::U8, plain.shape(), plain.strides(), stored_strides(plain.shape(), panel))

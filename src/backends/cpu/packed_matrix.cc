@@ -144,8 +144,9 @@ std::shared_ptr<const PackedMatrix> PackedMatrix::of_filters(const Constant& fil
 
 const Balance* PackedMatrix::balance(const Threads& threads) const {
   const std::scoped_lock lock(balance_mutex_);
-  if (is_to_be_measured_)
+  if (is_to_be_measured_) {
     balance_ = Balance::measure(threads, panels_, std::bind_front(&PackedMatrix::read, this));
+  }
   is_to_be_measured_ = false;
   return balance_ ? &*balance_ : nullptr;
 }

@@ -22,8 +22,9 @@ std::optional<Winograd> Winograd::plan(const Threads& threads, const Window& win
                                        const BoundOperands& operands, const PackedMatrix& filters) {
   const Strided& image = operands.inputs[0];
   const Shape& output = operands.outputs[0];
-  if (!WinogradTiles::can_serve(window) || image.strides.back() != 1 || filters.is_whole())
+  if (!WinogradTiles::can_serve(window) || image.strides.back() != 1 || filters.is_whole()) {
     return std::nullopt;
+  }
   Winograd winograd(threads, {window, image, output, operands.sizes},
                     image.shape.back() / filters.panels().groups, filters);
   if (!winograd.choose_method(volume(output) / output.back())) return std::nullopt;
@@ -176,8 +177,9 @@ Upcoming Winograd::upcoming_images(const Frame& frame, const Result& result, int
   const int64_t first_row = tiles_.output_patch(place(block)).first_row;
   const int64_t end_row = tiles_.output_patch(place(block + 1)).first_row;
   add(result.data, first_row * result.row_step, end_row * result.row_step);
-  if (const Tile* residual = result.epilogue->residual())
+  if (const Tile* residual = result.epilogue->residual()) {
     add(residual->data, first_row * residual->row_step, end_row * residual->row_step);
+  }
   add(pointer<float>(frame.inputs[0]), input_at(block + 1), input_at(block + 2));
   return upcoming;
 }

@@ -90,8 +90,9 @@ InputPatch WinogradTiles::input_patch(const float* images, const Place& place,
     const int64_t points = axis.side + axis.taps - 1;
     const int64_t step = axis.dilation * axis.input_step;
     patch.offset += first * axis.input_step;
-    if (first >= 0 && first + (points - 1) * axis.dilation < axis.input_length)
+    if (first >= 0 && first + (points - 1) * axis.dilation < axis.input_length) {
       return {step, 0, points};
+    }
     return {step, ceil_div(-first, axis.dilation),
             ceil_div(axis.input_length - first, axis.dilation)};
   };

@@ -228,8 +228,9 @@ Tensor TensorDecoder::read_values(const Proto& proto, DType dtype, const Shape& 
   if (filled_value_fields(proto) + payloads_.count(&proto) > 1) {
     fail("it holds values in more than one field");
   }
-  if (proto.data_location() == Proto::EXTERNAL)
+  if (proto.data_location() == Proto::EXTERNAL) {
     return read_external(proto, dtype, shape, may_narrow);
+  }
   if (const auto noted = payloads_.find(&proto); noted != payloads_.end()) {
     const auto [field, extent] = noted->second;
     if ((field == Proto::kFloatDataFieldNumber && dtype != DType::F32) ||

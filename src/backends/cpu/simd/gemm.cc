@@ -145,8 +145,9 @@ void multiply_narrow(const PanelProduct& product) {
 }
 
 void multiply_panel(const PanelProduct& product) {
-  if (product.panel_type == DType::F32)
+  if (product.panel_type == DType::F32) {
     return is_narrow(product) ? multiply_narrow(product) : multiply_floats(product);
+  }
   // A few rows widen the panel in registers. For more, it is cheaper to do that once for all.
   constexpr int64_t kFewRows = 4 * most_rows(kMostVectors);
   if (product.rows <= kFewRows && product.columns > (kMostVectors - 1) * kLanes) {

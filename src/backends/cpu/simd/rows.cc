@@ -47,8 +47,9 @@ using GroupFloats = std::array<float, kGroup>;
 
 template <class Visit>
 HWY_INLINE void for_groups(const Rows& rows, const Visit& visit) {
-  for (int64_t row = rows.first; row < rows.end; row += kGroup)
+  for (int64_t row = rows.first; row < rows.end; row += kGroup) {
     visit(row, std::min<int64_t>(kGroup, rows.end - row));
+  }
 }
 
 /// Writes (x - shift) * scale as these rows of the result. `x` may be the result.

@@ -56,8 +56,9 @@ HWY_INLINE void store_run(const Bits (&codes)[8], uint32_t* words) {
   const Bits gaps[3] = {hn::ShiftLeft<11>(pair(3)), hn::ShiftLeft<7>(pair(3)),
                         hn::Or(only(hn::ShiftLeft<4>(pair(3)), 0x70007000),
                                only(hn::ShiftRight<4>(pair(3)), 0x08000800))};
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     hn::StoreU(hn::Or(pair(i), only(gaps[i], kGap)), kBits, words + i * kLanes);
+  }
 }
 
 std::vector<Stray> encode_panel(const void* panel, int64_t depth, void* codes, float* scales) {
@@ -105,8 +106,9 @@ void decode_rows(const CodedRows& rows, float* to) {
       store(x, to + (row + r) * kWidth + v * kLanes);
     });
   }
-  for (const auto& [row, column, value] : rows.strays)
+  for (const auto& [row, column, value] : rows.strays) {
     to[(row - rows.first_row) * kWidth + column] = value;
+  }
 }
 
 template <int kRows>
@@ -114,16 +116,18 @@ void multiply_rows(const PanelProduct& product, const CodedRows& right) {
   Registers<kRows, kMostVectors> sums{kRows, kWidth};
   sums.transform([](Vector) HWY_ATTR { return zero(); });
   const float* left[kRows];
-  for (int r = 0; r < kRows; ++r)
+  for (int r = 0; r < kRows; ++r) {
     left[r] = product.left + product.row_offsets[r] + product.segments[0].offset;
+  }
   const auto take = [&](int64_t k, int v, Vector x) HWY_ATTR {
     INFER_UNROLL
     for (int r = 0; r < kRows; ++r) sums.at[r][v] = hn::MulAdd(splat(left[r][k]), x, sums.at[r][v]);
   };
   const auto* words = static_cast<const uint32_t*>(right.codes);
   for (int64_t k = 0; k < right.depth; k += kRunRows, words += kRunWords) {
-    for (int line = 0; line < kRunWords; line += 16)
+    for (int line = 0; line < kRunWords; line += 16) {
       __builtin_prefetch(words + kWordsAhead + line, 0, 2);
+    }
     decode_run(words, right.scales,
                [&](int row, int v, Vector x) HWY_ATTR { take(k + row, v, x); });
   }

@@ -98,8 +98,9 @@ HWY_INLINE void spread_square_filter(const In& tap, const Out& put) {
                              [&](int y, Vector v) HWY_ATTR { half[y][x] = v; });
   }
   INFER_UNROLL
-  for (const auto& line : half)
+  for (const auto& line : half) {
     Square::spread_filter<3>([&](int x) HWY_ATTR { return line[x]; }, put);
+  }
 }
 
 template <class Stored>
@@ -206,8 +207,9 @@ HWY_FLATTEN void transform_output_vectors(const float* from, int64_t plane_step,
     line.transform([](Vector) HWY_ATTR { return zero(); });
     const auto collect = [&](const auto& one) HWY_ATTR {
       INFER_UNROLL
-      for (int v = 0; v < kVectors; ++v)
+      for (int v = 0; v < kVectors; ++v) {
         one(v, [&](int x, Vector sum) HWY_ATTR { line.at[x][v] = sum; });
+      }
     };
     if (is_square) {
       collect([&](int v, const auto& put) HWY_ATTR {
