@@ -93,6 +93,10 @@ TEST(MatMulKernel, CodesBfloat16InTwelveBitsAndLosesNothing) {
                                    {.absolute = 1e-4});
   }
 
+  expect_kernels_match_reference(product_or_weights,
+                                 {with_element(random_floats({2, 1100}), 1099, INFINITY)},
+                                 {.absolute = 1e-4});
+
   for_each_instruction_set([&] {
     Runner runner(product_or_weights, {random_floats({2, 1100})});
     runner.run({random_floats({2, 1100})});

@@ -147,6 +147,33 @@ TEST_F(Pairing, LeavesSparseRowsAndColumnsExact) {
       kExact);
 }
 
+TEST_F(Pairing, KeepsTheDigitsOfColumnsThatIgnoreLargeTerms) {
+  for (const int64_t terms : {9, 16, 24, 100}) {
+    for (const float weight : {0.0F, 1e-4F}) {
+      const Tensor left = scaled(random_floats({40, 256}), [&](int64_t, int64_t column) {
+        return column < terms ? 1e6F : 1;
+      });
+      const Tensor right = scaled(random_floats({256, 256}, 2), [&](int64_t row, int64_t column) {
+        return row < terms && column % 2 == 0 ? weight : 1;
+      });
+      EXPECT_LT(relative_error(left, right), 2e-7) << terms << " terms";
+    }
+  }
+  const Tensor one_loud_column =
+      scaled(random_floats({256, 256}, 2),
+             [](int64_t row, int64_t column) { return row < 100 && column == 20 ? 1e7F : 1; });
+  EXPECT_LT(relative_error(random_floats({40, 256}), one_loud_column), 2e-7);
+}
+
+TEST_F(Pairing, OverflowsOnlyWhereAPlainSumDoes) {
+  const Tensor right = scaled(random_floats({256, 256}, 2),
+                              [](int64_t, int64_t column) { return column == 0 ? 0.2F : 1e-6F; });
+  for (const int64_t rows : {2, 40}) {
+    const Tensor left = random_floats({rows, 256}, 1, 0, 1e37F);
+    expect_kernels_match_reference(times(right), {left}, {.relative = 1e-4, .absolute = 1e27});
+  }
+}
+
 TEST_F(Pairing, KeepsInfinitiesAndNaNsInTheirPlaces) {
   const Tensor left = with_element(with_element(random_floats({20, 200}), 203, INFINITY), -1, NAN);
   const Tensor right = random_floats({200, 130}, 2);

@@ -26,7 +26,7 @@ class AttentionOperands {
   int64_t visible_keys(const float* mask) const {
     constexpr float kShut = -1e30F;
     int64_t count = keys_.shape[2];
-    while (count > 0 && mask[count - 1] < kShut) --count;
+    while (count > 0 && mask[count - 1] <= kShut) --count;
     return count > 0 && mask[count - 1] > kShut / 1024 ? count : keys_.shape[2];
   }
 

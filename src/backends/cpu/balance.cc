@@ -25,11 +25,15 @@ std::optional<Balance> Balance::measure(const Threads& threads, const Panels& pa
         balance.part(panel, 0, panels.depth, read(panel, 0, panels.depth)),
         &balance.column_sizes_[panel * panels.width], &balance.excesses_[panel * panels.width]);
   });
-  const auto count = [&](Spread spread) { return std::ranges::count(balance.spreads_, spread); };
-  if (count(Spread::TooWide) > 0 || count(Spread::Even) <= count(Spread::Uneven)) {
-    return std::nullopt;
+  int64_t even_panels = 0;
+  for (const Spread& spread : balance.spreads_) {
+    if (!spread.fits) return std::nullopt;
+    if (!balance.is_even(spread)) continue;
+    ++even_panels;
+    balance.fewest_terms_ =
+        std::max(balance.fewest_terms_, 2 * static_cast<float>(spread.ignored_terms));
   }
-  return balance;
+  return 2 * even_panels > panels.count() ? std::optional(std::move(balance)) : std::nullopt;
 }
 
 void Balance::measure_rows(const Threads& threads, const RowReader& read) {

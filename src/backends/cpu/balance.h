@@ -30,14 +30,21 @@ class Balance {
   SizedPanel part(int64_t panel, int64_t first_row, int64_t depth, const void* elements) const;
   /// Their signs are random, so that a left side that is all positive sums to no large excess.
   const float* row_sizes() const { return row_sizes_.data(); }
+  /// A left row that is spread over no more terms than this might lie on those that a column
+  /// ignores.
+  float fewest_terms() const { return fewest_terms_; }
   /// Null if the panel is uneven.
   const float* excesses(int64_t panel) const {
-    return spreads_[panel] == Spread::Even ? &excesses_[panel * panels_.width] : nullptr;
+    return is_even(spreads_[panel]) ? &excesses_[panel * panels_.width] : nullptr;
   }
 
  private:
   explicit Balance(const Panels& panels);
 
+  /// Whether its columns ignore little more than chance would have them do.
+  bool is_even(const Spread& spread) const {
+    return spread.ignored_terms <= 8 + panels_.depth / 16;
+  }
   void measure_rows(const Threads& threads, const RowReader& read);
 
   Panels panels_;
@@ -45,6 +52,7 @@ class Balance {
   std::vector<float> column_sizes_;
   std::vector<float> excesses_;
   std::vector<Spread> spreads_;
+  float fewest_terms_ = 8;
 };
 
 }  // namespace infer::cpu

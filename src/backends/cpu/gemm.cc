@@ -130,8 +130,9 @@ void Gemm::run(const float* left, const void* right, const Result& result,
 
 void Gemm::multiply(PanelProduct& product, int64_t panel, const Chunk& chunk, const Frame& frame,
                     int worker) const {
-  if (coded_ && rows_in_batch_ <= kMostRowsForCodes && segments_.size() == 1) {
-    return multiply_codes(product, coded_->rows(panel, chunk.start, chunk.depth));
+  if (coded_ && rows_in_batch_ <= kMostRowsForCodes && segments_.size() == 1 &&
+      multiply_codes(product, coded_->rows(panel, chunk.start, chunk.depth))) {
+    return;
   }
   if (coded_) product.panel = coded_->decoded(panel, chunk.start, chunk.depth);
   pairing_ ? pairing_->multiply(product, chunk.start, frame, worker) : multiply_plainly(product);

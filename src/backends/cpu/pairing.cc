@@ -36,8 +36,11 @@ BalancedRow* Pairing::left_rows(const Frame& frame, int worker) const {
 }
 
 void Pairing::prepare_left(const PanelProduct& block, const Frame& frame, int worker) const {
-  (pairs_ ? balance_rows : scale_terms)(block, balance_->row_sizes(), left_.in(frame, worker),
-                                        row_step_, left_rows(frame, worker));
+  const float* const sizes = balance_->row_sizes();
+  float* const left = left_.in(frame, worker);
+  BalancedRow* const rows = left_rows(frame, worker);
+  pairs_ ? balance_rows(block, sizes, balance_->fewest_terms(), left, row_step_, rows)
+         : scale_terms(block, sizes, left, row_step_, rows);
 }
 
 void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Frame& frame,
@@ -50,6 +53,7 @@ void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Fr
   run.left = left_.in(frame, worker);
   run.segments = {&terms, 1};
   if (!is_balanced_) {
+    // Coded weights were decoded into the start of this same buffer, and are balanced in place.
     float* const balanced = widening_buffer(stored.depth * stored.step);
     balance_panel(stored, balanced);
     run.panel = balanced;

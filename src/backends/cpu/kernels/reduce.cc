@@ -52,7 +52,7 @@ class ReduceKernel final : public Kernel {
         std::clamp<int64_t>(length * std::min(columns, kStrip) / 8192, 1, ceil_div(length, 8));
     Scratch scratch;
     const Scratch::Part partials =
-        scratch.add(bands > 1 ? planes * bands * columns * size_ / int64_t{sizeof(float)} : 0);
+        scratch.add(bands > 1 ? ceil_div(planes * bands * columns * size_, sizeof(float)) : 0);
     // Reduces each of `parts` bands of each plane to one row.
     const auto reduce = [=, this](const Reducer& how, const void* from, int64_t rows, int64_t parts,
                                   void* to) {

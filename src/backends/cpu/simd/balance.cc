@@ -18,7 +18,8 @@ namespace infer::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Sizes stay so far inside the range of float32 that a product of two is normal.
-constexpr float kLeastSquare = 0x1p-100F;
+constexpr float kLeastSize = 0x1p-50F;
+constexpr float kLeastSquare = kLeastSize * kLeastSize;
 constexpr float kMostSquare = 0x1p100F;
 
 /// Halves the exponent, and drops the digits.
@@ -32,14 +33,18 @@ HWY_INLINE float inverse(float size) {
   return std::bit_cast<float>(0x7F000000U - std::bit_cast<uint32_t>(size));
 }
 
-/// A row that picks out a few terms would get, if paired, the rounding errors of all the others.
-HWY_INLINE BalancedRow describe_row(float magnitudes, float squares, int64_t depth) {
-  constexpr float kFewestTerms = 8;
+/// Sums are kept over the sizes of their columns, so a huge row would overflow before its results
+/// do.
+HWY_INLINE float size_of_unpaired(float magnitude) { return magnitude > 0x1p60F ? 0x1p64F : 1; }
+
+HWY_INLINE BalancedRow describe_row(float magnitudes, float squares, int64_t depth,
+                                    float fewest_terms) {
   if (magnitudes == 0) return {.size = 0, .is_paired = true};
   const float mean = squares / static_cast<float>(depth);
   const bool is_paired = mean >= kLeastSquare && mean <= kMostSquare &&
-                         magnitudes * magnitudes > kFewestTerms * squares;
-  return {.size = is_paired ? HWY_NAMESPACE::size_of_squares(mean) : 1, .is_paired = is_paired};
+                         magnitudes * magnitudes > fewest_terms * squares;
+  return {.size = is_paired ? HWY_NAMESPACE::size_of_squares(mean) : size_of_unpaired(magnitudes),
+          .is_paired = is_paired};
 }
 
 /// 1 for the terms that start a pair, from any place in a group on.
@@ -52,8 +57,8 @@ constexpr auto kStartsPair = [] {
 /// Several rows at once, as each sum is a chain of dependent steps.
 template <int kRows>
 HWY_INLINE void balance_some_rows(const PanelProduct& product, int64_t first,
-                                  const float* term_sizes, float* to, int64_t step,
-                                  BalancedRow* rows) {
+                                  const float* term_sizes, float fewest_terms, float* to,
+                                  int64_t step, BalancedRow* rows) {
   Vector magnitudes[kRows] = {};
   Vector squares[kRows] = {};
   const float* from[kRows];
@@ -80,7 +85,7 @@ HWY_INLINE void balance_some_rows(const PanelProduct& product, int64_t first,
   float energies[kRows];
   for_rows([&](int r) HWY_ATTR {
     energies[r] = hn::ReduceSum(kFloats, squares[r]);
-    rows[r] = describe_row(hn::ReduceSum(kFloats, magnitudes[r]), energies[r], depth);
+    rows[r] = describe_row(hn::ReduceSum(kFloats, magnitudes[r]), energies[r], depth, fewest_terms);
     scales[r] = splat(inverse(rows[r].size));
   });
   Vector sums[kRows] = {};
@@ -104,30 +109,35 @@ HWY_INLINE void balance_some_rows(const PanelProduct& product, int64_t first,
   });
 }
 
-void balance_rows(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
-                  BalancedRow* rows) {
+void balance_rows(const PanelProduct& product, const float* term_sizes, float fewest_terms,
+                  float* to, int64_t step, BalancedRow* rows) {
   constexpr int kAtOnce = 4;
   int64_t row = 0;
   for (; row + kAtOnce <= product.rows; row += kAtOnce) {
-    balance_some_rows<kAtOnce>(product, row, term_sizes, to + row * step, step, rows + row);
+    balance_some_rows<kAtOnce>(product, row, term_sizes, fewest_terms, to + row * step, step,
+                               rows + row);
   }
   for (; row < product.rows; ++row) {
-    balance_some_rows<1>(product, row, term_sizes, to + row * step, step, rows + row);
+    balance_some_rows<1>(product, row, term_sizes, fewest_terms, to + row * step, step, rows + row);
   }
 }
 
 void scale_terms(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
                  BalancedRow* rows) {
   for (int64_t row = 0; row < product.rows; ++row, to += step) {
-    rows[row] = {.size = 1};
+    Vector magnitudes = zero();
     int64_t depth = 0;
     for (const auto [offset, length] : product.segments) {
       const float* const from = product.left + product.row_offsets[row] + offset;
       for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
-        store(hn::Mul(load(from + at, n), load(term_sizes + depth + at, n)), to + depth + at);
+        const Vector x = hn::Mul(load(from + at, n), load(term_sizes + depth + at, n));
+        magnitudes = hn::Add(magnitudes, hn::Abs(x));
+        store(x, to + depth + at);
       });
       depth += length;
     }
+    rows[row] = {.size = size_of_unpaired(hn::ReduceSum(kFloats, magnitudes))};
+    for (int64_t at = 0; rows[row].size != 1 && at < depth; ++at) to[at] /= rows[row].size;
   }
 }
 
@@ -191,13 +201,15 @@ HWY_INLINE Spread measure_vectors(const SizedPanel& panel, const Element& elemen
 
   const auto balanced = [&](int64_t row, int v)
                             HWY_ATTR { return hn::Mul(over_row(row, v), scales[v]); };
-  constexpr float kNegligible = 1.0F / 32;
+  constexpr float kNegligible = 1.0F / 128;
   Vector counts[kVectors] = {};
   Vector lost = zero();
   for_each_vector<kVectors>(panel.depth, [&](int64_t row, int v) HWY_ATTR {
     const Vector x = balanced(row, v);
-    counts[v] =
-        hn::MaskedAddOr(counts[v], hn::Gt(hn::Abs(x), splat(kNegligible)), counts[v], splat(1));
+    // A row of the least size is ignored by all columns, and takes its term out of the left side
+    // too.
+    const Vector bound = splat(std::abs(panel.row_sizes[row]) > kLeastSize ? kNegligible : 0);
+    counts[v] = hn::MaskedAddOr(counts[v], hn::Lt(hn::Abs(x), bound), counts[v], splat(1));
     const Vector restored =
         hn::Mul(hn::Mul(x, load(sizes + v * kLanes)), splat(panel.row_sizes[row]));
     lost = hn::Or(lost, hn::Sub(restored, element(row, v)));
@@ -208,16 +220,14 @@ HWY_INLINE Spread measure_vectors(const SizedPanel& panel, const Element& elemen
     sums[v] = hn::MulAdd(balanced(row, v), balanced(row + 1, v), sums[v]);
   });
 
-  bool is_even = true;
+  Vector ignored = zero();
   bool fits = hn::AllTrue(kFloats, hn::Eq(lost, zero()));
   for_each_vector<kVectors>(1, [&](int64_t, int v) HWY_ATTR {
     store(sums[v], excesses + v * kLanes);
     fits = fits && hn::AllTrue(kFloats, hn::Le(squares[v], splat(kMostSquare)));
-    is_even = is_even && hn::AllTrue(kFloats, hn::Or(hn::Eq(squares[v], zero()),
-                                                     hn::Gt(counts[v], splat(depth / 2))));
+    ignored = hn::Max(ignored, hn::IfThenZeroElse(hn::Eq(squares[v], zero()), counts[v]));
   });
-  if (!fits) return Spread::TooWide;
-  return is_even ? Spread::Even : Spread::Uneven;
+  return {fits, static_cast<int64_t>(hn::ReduceMax(kFloats, ignored))};
 }
 
 Spread measure_panel(const SizedPanel& panel, float* sizes, float* excesses) {
@@ -254,9 +264,9 @@ namespace infer::cpu {
 
 INFER_DISPATCH(float, size_of_squares, (float mean_square), (mean_square))
 INFER_DISPATCH(void, balance_rows,
-               (const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
-                BalancedRow* rows),
-               (product, term_sizes, to, step, rows))
+               (const PanelProduct& product, const float* term_sizes, float fewest_terms, float* to,
+                int64_t step, BalancedRow* rows),
+               (product, term_sizes, fewest_terms, to, step, rows))
 INFER_DISPATCH(void, scale_terms,
                (const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
                 BalancedRow* rows),

@@ -10,10 +10,11 @@ float size_of_squares(float mean_square);
 
 /// Writes the left rows of a product, times `term_sizes`, each balanced and `step` after the last.
 /// That must leave room for a vector past the end of each.
-void balance_rows(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
-                  BalancedRow* rows);
+/// A row is to be paired only if it is spread over more than `fewest_terms`.
+void balance_rows(const PanelProduct& product, const float* term_sizes, float fewest_terms,
+                  float* to, int64_t step, BalancedRow* rows);
 
-/// The same for rows that are not to be paired, and so need no balancing of their own.
+/// The same for rows that are not to be paired, and so are scaled only if they are huge.
 void scale_terms(const PanelProduct& product, const float* term_sizes, float* to, int64_t step,
                  BalancedRow* rows);
 
@@ -30,13 +31,11 @@ struct SizedPanel {
 /// Adds the sum of the squares of each row to its entry.
 void add_row_squares(const SizedPanel& panel, float* squares);
 
-enum class Spread : std::uint8_t {
-  /// No column is half negligible. One that picks out a few terms would get, if they were paired,
-  /// the rounding errors of all the others.
-  Even,
-  Uneven,
-  /// Balancing would take some element out of the range of float32.
-  TooWide,
+struct Spread {
+  bool fits;  ///< Whether balancing keeps every element within the range of float32.
+  /// The most terms that any column all but ignores. A left row that lay mostly on those would give
+  /// it, if they were paired, rounding errors far above its result.
+  int64_t ignored_terms;
 };
 
 /// Writes the size and the excess of each column, given the sizes of the rows.

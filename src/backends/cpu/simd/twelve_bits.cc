@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "backends/cpu/simd/targets.h"
 
@@ -142,10 +143,18 @@ void multiply_rows(const PanelProduct& product, const CodedRows& right) {
   sums.finish(product.result, product.first_row, product.first_column);
 }
 
-void multiply_codes(const PanelProduct& product, const CodedRows& right) {
+bool multiply_codes(const PanelProduct& product, const CodedRows& right) {
+  for (const int64_t offset : std::span(product.row_offsets, product.rows)) {
+    const float* const left = product.left + offset + product.segments[0].offset;
+    const auto meets_infinity = [&](const Stray& stray) {
+      return std::isinf(left[stray.row - right.first_row]);
+    };
+    if (std::ranges::any_of(right.strays, meets_infinity)) return false;
+  }
   constexpr std::array kByRows{multiply_rows<1>, multiply_rows<2>, multiply_rows<3>,
                                multiply_rows<kMostRowsForCodes>};
   kByRows[product.rows - 1](product, right);
+  return true;
 }
 
 }  // namespace
@@ -159,7 +168,7 @@ INFER_DISPATCH(std::vector<Stray>, encode_panel,
                (const void* panel, int64_t depth, void* codes, float* scales),
                (panel, depth, codes, scales))
 INFER_DISPATCH(void, decode_rows, (const CodedRows& rows, float* to), (rows, to))
-INFER_DISPATCH(void, multiply_codes, (const PanelProduct& product, const CodedRows& right),
+INFER_DISPATCH(bool, multiply_codes, (const PanelProduct& product, const CodedRows& right),
                (product, right))
 
 }  // namespace infer::cpu

@@ -36,6 +36,7 @@ void decode_rows(const CodedRows& rows, float* to);
 /// As many left rows as leave registers to decode in.
 constexpr int kMostRowsForCodes = 4;
 /// `multiply_panel`, for such rows in one segment.
-void multiply_codes(const PanelProduct& product, const CodedRows& right);
+/// Returns false, having done nothing, if a stray meets an infinity, which its code would make NaN.
+bool multiply_codes(const PanelProduct& product, const CodedRows& right);
 
 }  // namespace infer::cpu
