@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "backends/cpu/simd/tile.h"
+
 namespace infer::cpu {
 namespace {
 
@@ -15,8 +17,8 @@ std::int64_t cache_bytes() {
 Processor detect() {
   Processor found{.cache_floats = cache_bytes() / std::int64_t{sizeof(float)}};
 #ifdef __x86_64__
-  // AMD's cores do from Zen 3 on, which is also the first to have vector AES.
-  found.has_spare_adders = __builtin_cpu_is("amd") && __builtin_cpu_supports("vaes");
+  // AMD's cores do from Zen 3 on, but the sixteen registers of AVX2 are too few to keep them busy.
+  found.has_spare_adders = __builtin_cpu_is("amd") && lanes() >= 16;
   found.has_other_byte_products =
       __builtin_cpu_supports("amx-int8") ||
       (__builtin_cpu_supports("avxvnni") && !__builtin_cpu_supports("avx512vnni"));
