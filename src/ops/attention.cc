@@ -25,21 +25,24 @@ Facts Attention::infer(Inputs inputs) {
     fail("queries ", queries.shape(), ", keys ", keys.shape(), " and values ", values.shape(),
          " do not fit together");
   }
-  if (inputs.size() > 3) {
-    const Dims scores{queries.size(0), queries.size(1), queries.size(2), keys.size(2)};
-    Broadcast{scores}.infer(inputs.subspan(3));
-  }
+  const Broadcast to_scores{{queries.size(0), queries.size(1), queries.size(2), keys.size(2)}};
+  for (const Value& mask : inputs.subspan(3)) to_scores.infer({&mask, 1});
   return {{queries.dtype(), {queries.size(0), queries.size(2), queries.size(1), values.size(3)}}};
 }
 
 Values Attention::decompose(Inputs inputs) const {
   const Dim group = floor_div(inputs[0].size(1), inputs[1].size(1));
-  Value scores = matmul(inputs[0] * scale, transpose_matrices(repeat_along(inputs[1], 1, group)));
+  Value scores = matmul(inputs[0] * tanh_scale.value_or(scale),
+                        transpose_matrices(repeat_along(inputs[1], 1, group)));
+  if (tanh_scale) scores = apply(Fn::Tanh, {scores}) * scale;
+  if (inputs.size() > 4)
+    scores = where(cast(inputs[4], DType::Bool), scores, scalar_like(scores, 0));
   if (inputs.size() > 3) scores = scores + inputs[3];
   Value weights = wire(Softmax{3}, {scores});
   if (zeroes_nan_weights) {
     weights = where(apply(Fn::IsNaN, {weights}), scalar_like(weights, 0), weights);
   }
+  if (weight_type) weights = cast(cast(weights, *weight_type), weights.dtype());
   return {swap_heads_and_positions(matmul(weights, repeat_along(inputs[2], 1, group)))};
 }
 
@@ -48,7 +51,9 @@ std::optional<AxisLinks> Attention::along(Inputs inputs, int axis) {
   if (axis != 1) return std::nullopt;
   AxisLinks links(inputs.size());
   links[0] = 2;
-  if (inputs.size() > 3 && inputs[3].size(2) != 1) links[3] = 2;
+  for (size_t mask = 3; mask < inputs.size(); ++mask) {
+    if (inputs[mask].size(2) != 1) links[mask] = 2;
+  }
   return links;
 }
 

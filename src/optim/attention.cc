@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/half_floats.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/softmax.h"
@@ -54,14 +55,16 @@ Value regrouped(Value operand, const Dims& from, const Dims& to) {
   return reshape(broadcast_to(operand, with_own_matrix(from)), with_own_matrix(to));
 }
 
-/// What a softmax is given, as `scale * product + mask`.
+/// What a softmax is given, in the terms of `Attention`.
 struct Scores {
   Value product;  ///< Of the graph.
   double scale = 1;
   Value mask = {};  ///< Of the draft, and with the axes of the product.
+  Value gate = {};  ///< Likewise, in bools.
+  std::optional<double> tanh_scale = {};
 };
 
-/// Follows scores back to their product, through scales, biases, masks and regrouped heads.
+/// Follows scores back to their product, through scales, a cap, biases, masks and regrouped heads.
 class ScoreReader {
  public:
   explicit ScoreReader(Match& m) : m_(m) {}
@@ -89,6 +92,7 @@ class ScoreReader {
       return scores;
     }
     const auto fn = function_behind(value);
+    if (fn == Fn::Tanh) return capped(read(value.operand(0)));
     if (fn != Fn::Add && fn != Fn::Sub && fn != Fn::Where) return std::nullopt;
     const int first = fn == Fn::Where ? 1 : 0;
     for (int side = first; side < first + (fn == Fn::Sub ? 1 : 2); ++side) {
@@ -96,6 +100,16 @@ class ScoreReader {
       if (scores && add_mask(*scores, value, side)) return scores;
     }
     return std::nullopt;
+  }
+
+  std::optional<Scores> capped(std::optional<Scores> scores) {
+    if (!scores) return std::nullopt;
+    if (scores->mask || scores->tanh_scale) {
+      m_.decline("the cap is on more than the scaled product");
+      return std::nullopt;
+    }
+    scores->tanh_scale = std::exchange(scores->scale, 1);
+    return scores;
   }
 
   /// The scores are the operand of `value` on this side.
@@ -113,12 +127,12 @@ class ScoreReader {
       scores.mask = scores.mask ? scores.mask + bias : bias;
       return true;
     }
-    if (!(value.operand(3 - side).uniform().value_or(0) <= kSwallowsScores)) {
-      return m_.decline("what replaces the masked scores is not a number below -1e30");
-    }
     const Value fill = operand(3 - side);
     const Value kept = scores.mask ? scores.mask : scalar_like(fill, 0);
     scores.mask = side == 1 ? where(operand(0), kept, fill) : where(operand(0), fill, kept);
+    if (value.operand(3 - side).uniform().value_or(0) <= kSwallowsScores) return true;
+    const Value passes = side == 1 ? operand(0) : apply(Fn::Not, {operand(0)});
+    scores.gate = scores.gate ? apply(Fn::And, {scores.gate, passes}) : passes;
     return true;
   }
 
@@ -146,7 +160,16 @@ Dims with_heads(const Dims& shape, bool has_heads) {
 
 bool fuse_attention(Match& m, Value weights, Attention attention) {
   const Value result = m.root().output();
-  const auto scores = ScoreReader(m).read(weights.operand(0));
+  Value given = weights.operand(0);
+  if (attention.weight_type) {
+    if (function_behind(given) != Fn::Cast || given.use_count() != 1 ||
+        given.dtype() != DType::F32 || given.operand(0).dtype() != result.dtype() ||
+        !is_half_float(result.dtype())) {
+      return m.decline("its casts are not from 16-bit floats to float32 and back");
+    }
+    given = given.operand(0);
+  }
+  const auto scores = ScoreReader(m).read(given);
   if (!scores) return false;
   if (const Value shared = m.shared_intermediate()) {
     return m.decline(quote(shared.node().name), " is also read elsewhere");
@@ -163,6 +186,8 @@ bool fuse_attention(Match& m, Value weights, Attention attention) {
   }
 
   attention.scale = scores->scale;
+  attention.tanh_scale = scores->tanh_scale;
+  double& product_scale = attention.tanh_scale ? *attention.tanh_scale : attention.scale;
   const Dims& finest = (weights.rank() > products.rank() ? weights : products).shape();
   const Dims grid = with_heads(finest, finest.size() > 3 || is_transposed_next(result));
   // Each operand must have all the batch, and all the heads or one.
@@ -175,8 +200,7 @@ bool fuse_attention(Match& m, Value weights, Attention attention) {
     return regrouped(operand, from, to);
   };
   const auto factor = [&](int side) {
-    return by_heads(m.tap(without_scale(products.operand(side), attention.scale)),
-                    products.shape());
+    return by_heads(m.tap(without_scale(products.operand(side), product_scale)), products.shape());
   };
   if (result.fact().is_empty() || products.fact().is_empty() ||
       !ask_equal(product(result.shape()) * grid[3], product(grid) * result.size(-1))) {
@@ -191,6 +215,8 @@ bool fuse_attention(Match& m, Value weights, Attention attention) {
   }
   Values inputs{q, k, v};
   if (scores->mask) inputs.push_back(regrouped(scores->mask, products.shape(), grid));
+  if (scores->gate)
+    inputs.push_back(regrouped(cast(scores->gate, q.dtype()), products.shape(), grid));
   return m.replace(reshape(swap_heads_and_positions(wire(attention, inputs)), result.shape()));
 }
 
@@ -224,11 +250,15 @@ bool share_key_heads(Match& m) {
 Rules attention_fusions() {
   const Pattern weights = op<Softmax>();
   const Pattern safe_weights = call(Fn::Where, {call(Fn::IsNaN, {weights}), 0, weights});
-  const Pattern either_weights = either({weights, safe_weights});
+  const Pattern wide_weights = either({weights, safe_weights});
+  const Pattern rounded_weights = call(Fn::Cast, {wide_weights});
+  const Pattern any_weights = either({wide_weights, rounded_weights});
   const Pattern weighted =
-      op<MatMul>({either({either_weights, op<Reshape>({either_weights})}), Pattern()});
+      op<MatMul>({either({any_weights, op<Reshape>({any_weights})}), Pattern()});
   const auto fuse = [=](Match& m) {
-    return fuse_attention(m, m.found(weights), {.zeroes_nan_weights = bool(m.found(safe_weights))});
+    Attention attention{.zeroes_nan_weights = bool(m.found(safe_weights))};
+    if (const Value rounded = m.found(rounded_weights)) attention.weight_type = rounded.dtype();
+    return fuse_attention(m, m.found(weights), attention);
   };
   return {{"fuse-attention", weighted, fuse},
           {"share-key-heads", op<Attention>(), share_key_heads}};

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "ops/elementwise.h"
+#include "ops/iota.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/softmax.h"
@@ -205,6 +206,55 @@ TEST(Fusion, FindsAttentionBehindMasksAndRegroupedHeads) {
   }
 }
 
+TEST(Fusion, FindsAttentionBehindFiniteFillsAndCaps) {
+  // The first row has every key masked, and so is the mean of the values whatever its scores.
+  static constexpr auto kFill = [](Value scores, Value mask, double fill) {
+    const Value rows = along_axis(iota(mask.graph(), mask.size(2)), 2, 4);
+    const Value is_masked = apply(Fn::Or, {apply(Fn::Less, mask, 0), apply(Fn::Equal, rows, 0)});
+    return where(is_masked, scalar_like(mask, fill), scores);
+  };
+  const std::vector<Value (*)(Value, Value)> spellings{
+      [](Value scores, Value mask) { return kFill(scores, mask, -1e4); },
+      [](Value scores, Value mask) { return kFill(scores * 1e3, mask, -1e9) / 1e3; },
+      [](Value scores, Value mask) {
+        return kFill(kFill(scores + mask, mask, -1), mask + 0.5, 2) - mask;
+      },
+      [](Value scores, Value mask) { return where(apply(Fn::Less, mask, 0), scores, mask); },
+      [](Value scores, Value mask) { return apply(Fn::Tanh, {scores / 3}) * 5 + mask; },
+      [](Value scores, Value mask) { return kFill(apply(Fn::Tanh, {scores}) * -2, mask, -3); }};
+  for (const auto spelling : spellings) {
+    const auto layer = [=](Inputs x) {
+      return matmul(softmax(spelling(matmul(x[0] * 0.5, transpose_matrices(x[1])), x[3])), x[2]);
+    };
+    for (const int64_t queries : {1, 29}) {
+      const auto steps = optimized(layer, attention_inputs({2, 3, queries, 16}, {2, 3, 37, 16},
+                                                           {2, 1, queries, 37}))
+                             .steps;
+      EXPECT_THAT(steps, Contains("Attention"));
+      EXPECT_THAT(steps, Not(Contains("MatMul")));
+    }
+  }
+}
+
+TEST(Fusion, KeepsTheRoundingOfAttentionWeights) {
+  // Each of 300 equal weights is rounded in the same direction, which shows in their sum.
+  for (const DType half : {DType::F16, DType::BF16}) {
+    const auto layer = [=](Inputs x) {
+      const Values narrow{cast(x[0], half), cast(x[1], half), cast(x[2], half)};
+      const Value weights = cast(softmax(cast(scores_of(narrow), DType::F32)), half);
+      return cast(matmul(weights, narrow[2]), DType::F32);
+    };
+    Tensors inputs = attention_inputs({2, 4}, {300, 4}, {});
+    inputs[0] = Tensor::zeros(DType::F32, {2, 4});
+    std::ranges::fill(inputs[2].mutable_values<float>(), 1.0F);
+    Runner runner(layer, inputs);
+    const float sum = runner.run(inputs)[0].values<float>()[0];
+    EXPECT_NEAR(
+        sum, 300 * Tensor::scalar(1.0F / 300).cast(half).cast(DType::F32).values<float>()[0], 1e-5);
+    EXPECT_THAT(runner.steps(), Contains("Attention"));
+  }
+}
+
 TEST(Fusion, SharesKeyHeadsThatWereRepeated) {
   const auto grouped = [](Inputs x) {
     const Values heads{x[0], repeat_along(x[1], 1, 3), repeat_along(x[2], 1, 3)};
@@ -230,11 +280,14 @@ TEST(Fusion, SaysWhyItLeavesAttention) {
   const Tensors square = attention_inputs({1, 5, 5}, {1, 5, 5}, {3, 5, 5});
   expect_reason("the mask enlarges", masked, square);
   expect_reason("broadcast against", masked, attention_inputs({1, 5, 4}, {2, 7, 4}, {7}));
-  const auto filled = [](Inputs x) {
-    const Value scores = where(apply(Fn::Less, x[0], 0), scalar_like(x[0], -1e4), scores_of(x));
-    return matmul(softmax(scores), x[2]);
+  const auto capped_late = [](Inputs x) {
+    return matmul(softmax(apply(Fn::Tanh, {scores_of(x) + x[0]})), x[2]);
   };
-  expect_reason("not a number below", filled, square);
+  expect_reason("the cap is on more", capped_late, square);
+  const auto in_doubles = [](Inputs x) {
+    return matmul(cast(softmax(cast(scores_of(x), DType::F64)), DType::F32), x[2]);
+  };
+  expect_reason("its casts are not", in_doubles, square);
   expect_reason(
       "not over the keys", [](Inputs x) { return matmul(wire(Softmax{1}, {scores_of(x)}), x[2]); },
       square);
@@ -250,8 +303,12 @@ TEST(Simplification, FoldsConstantsAndDropsWhatDoesNothing) {
   expect_one_step("Exp", {[](Value x) { return exp((x + 0) * 1) / 1 - 0; },
                           [](Value x) { return exp(move_axis(move_axis(pow(x, 1), 0, 2), 2, 0)); },
                           [](Value x) { return exp(reshape(reshape(x, {2, 108}), {36, 6})); }});
-  expect_one_step("Exp", {[](Value x) { return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 1.F}, {6}))); }});
-  expect_one_step("Fused", {[](Value x) { return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 2.F}, {6}))); }});
+  expect_one_step("Exp", {[](Value x) {
+                    return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 1.F}, {6})));
+                  }});
+  expect_one_step("Fused", {[](Value x) {
+                    return exp(x * constant(x, Tensor::copy({1.F, 1.F, 1.F, 1.F, 1.F, 2.F}, {6})));
+                  }});
   expect_one_step("Add", {[](Value x) { return x + sqrt(exp(weight(x, {6, 6, 6}))); }});
   expect_one_step("Sub", {[](Value x) { return 0 - x; }});
   expect_one_step("Mul", {[](Value x) { return x * 0; }});  // It may yet be NaN.

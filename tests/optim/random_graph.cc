@@ -155,7 +155,9 @@ class Moves : Grower {
     if (chance(60)) scores = times(scores, chance(90) ? 0.125 : -0.25);
     if (chance(60)) scores = chance(80) ? scores + partner(scores.shape()) : plus(scores, 2);
     while (chance(25)) scores = disturb_scores(*this, scores);
-    Value weights = leak(wire(Softmax{chance(85) ? scores.rank() - 1 : axis_of(scores)}, {scores}));
+    if (chance(8)) scores = cast(scores, DType::F64);
+    Value weights = leak(cast(
+        wire(Softmax{chance(85) ? scores.rank() - 1 : axis_of(scores)}, {scores}), DType::F32));
     if (chance(30)) weights = where(apply(Fn::IsNaN, {weights}), number(weights, 0), weights);
     // A constant may have enlarged the weights.
     return ask_equal(weights.size(-1), values.size(-2)) && broadcast_together(weights, values)

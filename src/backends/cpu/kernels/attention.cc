@@ -5,6 +5,7 @@
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/key_spans.h"
+#include "backends/cpu/simd/convert.h"
 #include "backends/cpu/simd/rows.h"
 
 namespace infer::cpu {
@@ -12,6 +13,17 @@ namespace {
 
 /// The queries whose scores are held at once.
 constexpr int64_t kBlock = 24;
+
+/// Divides the weights by their total, and rounds them to a type of 16-bit floats.
+void round_weights(float* weights, int64_t count, float total, DType dtype) {
+  scale_row(weights, count, 1 / total, weights);
+  std::array<uint16_t, 256> narrow;
+  for (int64_t at = 0; at < count; at += std::ssize(narrow)) {
+    const int64_t part = std::min<int64_t>(narrow.size(), count - at);
+    from_floats(weights + at, dtype, narrow.data(), part);
+    to_floats(dtype, narrow.data(), weights + at, part);
+  }
+}
 
 /// Attention on inputs of known sizes. A task is a block of queries from the heads that share one
 /// key head; their scores never leave the cache.
@@ -27,6 +39,9 @@ class BoundAttention : AttentionOperands {
         packs_values_(rows_ > kBlock || values_.shape[3] % lanes() != 0),
         score_step_(round_up(keys_.shape[2], lanes())),
         blocks_(ceil_div(rows_, kBlock)) {
+    if (operands.inputs.size() > 4) {
+      gate_strides_ = broadcast_strides(operands.inputs[4].shape, operands.inputs[4].strides);
+    }
     packed_keys_ = scratch_.add(packs_keys_ ? key_packer_.panels().floats() : 0, threads.count());
     packed_values_ =
         scratch_.add(packs_values_ ? value_packer_.panels().floats() : 0, threads.count());
@@ -74,6 +89,7 @@ class BoundAttention : AttentionOperands {
     std::array<int64_t, kBlock> query_offsets;
     std::array<int64_t, kBlock> score_offsets;
     std::array<const float*, kBlock> masks{};
+    std::array<const float*, kBlock> gates{};
     std::array<int64_t, kBlock> output_offsets;
     int64_t visible = mask_strides_.empty() ? keys_.shape[2] : 0;
     for (int64_t r = 0, position = first_row / group_, member = first_row % group_; r < rows; ++r) {
@@ -88,6 +104,8 @@ class BoundAttention : AttentionOperands {
       }
       if (mask_strides_.empty()) continue;
       masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
+      if (!gate_strides_.empty())
+        gates[r] = pointer<float>(frame.inputs[4]) + dot(index, gate_strides_);
       if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
     }
     const auto first = [rows](const auto& array) { return std::span(array).first(rows); };
@@ -102,12 +120,20 @@ class BoundAttention : AttentionOperands {
                                                    : group_ * queries_.strides[1] -
                                                          first_row / group_ * queries_.strides[2];
     prefetch_rows(queries + ahead, first(query_offsets), keys_.shape[3], false);
+    for (int64_t r = 0; r < rows; ++r) {
+      if (op_.tanh_scale) squash_row(scores + score_offsets[r], visible, float(*op_.tanh_scale));
+      if (gates[r]) gate_row(scores + score_offsets[r], visible, gates[r]);
+    }
     std::array<float, kBlock> totals;
     exponentiate_rows(scores, visible, score_step_, static_cast<float>(op_.scale), first(masks),
                       scores, totals.data());
     for (int64_t r = 0; op_.zeroes_nan_weights && r < rows; ++r) {
       if (!std::isnan(totals[r])) continue;
       std::fill_n(scores + score_offsets[r], visible, 0.0F);
+      totals[r] = 1;
+    }
+    for (int64_t r = 0; op_.weight_type && r < rows; ++r) {
+      round_weights(scores + score_offsets[r], visible, totals[r], *op_.weight_type);
       totals[r] = 1;
     }
     prefetch_rows(output, first(output_offsets), value_depth, true);
@@ -159,7 +185,8 @@ class BoundAttention : AttentionOperands {
     }
   }
 
-  int64_t rows_;  // Of one key head: the heads of its group, for each position in turn.
+  int64_t rows_;        // Of one key head: the heads of its group, for each position in turn.
+  Shape gate_strides_;  ///< Empty if there is no gate.
   Packer key_packer_;
   Packer value_packer_;
   bool packs_keys_;
@@ -176,8 +203,11 @@ class BoundAttention : AttentionOperands {
 class AttentionKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
+    const auto has_all_keys = [&](Value mask) {
+      return ask_equal(mask.size(3), site.inputs[1].size(2));
+    };
     return site.op.as<Attention>() && site.is_f32() &&
-           (site.inputs.size() == 3 || ask_equal(site.inputs[3].size(3), site.inputs[1].size(2)));
+           std::ranges::all_of(site.inputs.subspan(3), has_all_keys);
   }
 
   explicit AttentionKernel(const Site& site)
@@ -189,7 +219,8 @@ class AttentionKernel final : public Kernel {
   }
 
   Launch bind(const BoundOperands& operands) const override {
-    if (KeySpans::fits(operands)) {
+    const bool is_plain = !op_.tanh_scale && !op_.weight_type && operands.inputs.size() <= 4;
+    if (is_plain && KeySpans::fits(operands)) {
       const KeySpans spans(op_, threads_, operands);
       return {spans, spans.scratch_bytes(), "spans of keys"};
     }

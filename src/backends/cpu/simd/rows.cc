@@ -174,6 +174,18 @@ void scale_row(const float* x, int64_t length, float factor, float* to) {
                           HWY_ATTR { store(hn::Mul(load(x + at, n), splat(factor)), to + at, n); });
 }
 
+void squash_row(float* x, int64_t length, float factor) {
+  for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
+    store(tanh(hn::Mul(load(x + at, n), splat(factor))), x + at, n);
+  });
+}
+
+void gate_row(float* x, int64_t length, const float* gate) {
+  for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
+    store(hn::IfThenZeroElse(hn::Eq(load(gate + at, n), zero()), load(x + at, n)), x + at, n);
+  });
+}
+
 void divide_rows(const float* x, int64_t length, const float* divisors, float* base,
                  std::span<const int64_t> offsets) {
   for (const int64_t offset : offsets) {
@@ -224,6 +236,8 @@ INFER_DISPATCH(void, divide_rows,
                (x, length, divisors, base, offsets))
 INFER_DISPATCH(void, scale_row, (const float* x, int64_t length, float factor, float* to),
                (x, length, factor, to))
+INFER_DISPATCH(void, squash_row, (float* x, int64_t length, float factor), (x, length, factor))
+INFER_DISPATCH(void, gate_row, (float* x, int64_t length, const float* gate), (x, length, gate))
 INFER_DISPATCH(void, add_scaled_row, (const float* x, int64_t length, float factor, float* to),
                (x, length, factor, to))
 INFER_DISPATCH(void, dot_rows,

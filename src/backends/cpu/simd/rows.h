@@ -23,6 +23,12 @@ void log_softmax_rows(const Rows& rows, const Result& result);
 void exponentiate_rows(const float* x, int64_t length, int64_t step, float scale,
                        std::span<const float* const> masks, float* to, float* totals);
 
+/// `x` = tanh(`x` * `factor`).
+void squash_row(float* x, int64_t length, float factor);
+
+/// Makes `x` zero wherever `gate` is.
+void gate_row(float* x, int64_t length, const float* gate);
+
 /// Starts to fetch short rows that are about to be read, or written.
 void prefetch_rows(const float* base, std::span<const int64_t> offsets, int64_t length,
                    bool is_written);

@@ -186,15 +186,17 @@ void Attending::make_causal(Dim first) {
 }
 
 Attending::Outcome Attending::attend(bool shows_stages) const {
-  const Attention op{scale_or_usual(scale, queries)};
+  const double factor = scale_or_usual(scale, queries);
+  const Attention op =
+      softcap > 0 ? Attention{.scale = softcap, .tanh_scale = factor / softcap} : Attention{factor};
   Values inputs{queries, keys, cast(values, queries.dtype())};
   if (mask) inputs.push_back(mask);
   const Value fused = wire(op, inputs);  // Checks the shapes, even if it then goes unused.
-  if (softcap <= 0 && !sinks && !shows_stages) return {merge_axes_from(fused, 2)};
+  if (!sinks && !shows_stages) return {merge_axes_from(fused, 2)};
 
   const Dim group = floor_div(queries.size(1), keys.size(1));
   Outcome out;
-  out.products = matmul(queries, transpose_matrices(repeat_along(keys, 1, group))) * op.scale;
+  out.products = matmul(queries, transpose_matrices(repeat_along(keys, 1, group))) * factor;
   out.capped = softcap > 0 ? apply(Fn::Tanh, {out.products / softcap}) * softcap : out.products;
   out.masked = mask ? out.capped + mask : out.capped;
   Values scores{out.masked};
