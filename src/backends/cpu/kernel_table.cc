@@ -1,16 +1,40 @@
 #include "backends/cpu/kernel_table.h"
 
+#include "backends/cpu/group_norm.h"
+
 namespace infer::cpu {
 namespace {
 
 /// Where several accept a site, the first wins.
 constexpr std::array kKernels{
-    &kTypedElementwise, &kQuantize,       &kElementwise,     &kMatMul,     &kPlanePool,
-    &kSlidingWindow,    &kConv,           &kConvThenWindow,  &kOneDnnConv, &kAttention,
-    &kLayerNorm,        &kSoftmax,        &kReduce,          &kResize,     &kConcat,
-    &kGather,           &kTrees,          &kTreesInDoubles,  &kThreaded,   &kBlockMatMul,
-    &kDynamicQuantize,  &kIntegerProduct, &kLinearAttention, &kRecurrent,  &kLogSoftmax,
-    &kTypedMatMul,      &kHost,
+    &kTypedElementwise,
+    &kQuantize,
+    &kElementwise,
+    &kMatMul,
+    &kPlanePool,
+    &kSlidingWindow,
+    &kConv,
+    &kConvThenWindow,
+    &kOneDnnConv,
+    &kAttention,
+    &kLayerNorm,
+    &kSoftmax,
+    &kReduce,
+    &kResize,
+    &kConcat,
+    &kGather,
+    &kTrees,
+    &kTreesInDoubles,
+    &kThreaded,
+    &kBlockMatMul,
+    &kDynamicQuantize,
+    &kIntegerProduct,
+    &kLinearAttention,
+    &kRecurrent,
+    &kLogSoftmax,
+    &kTypedMatMul,
+    &kGroupNorm,
+    &kHost,
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "backends/cpu/preferences.h"
 
+#include "backends/cpu/group_norm.h"
 #include "core/convert.h"
 #include "core/element_type.h"
 #include "ops/conv.h"
@@ -152,6 +153,7 @@ Rules layout_preferences() {
           channels_last<ConvTranspose>(),
           {"prefer-planes", patterns::op<Pool>(), pool_planes},
           channels_last<Pool>(),
+          prefer_group_norm(),
           {"interleave-phases", patterns::op<ConvTranspose>(), interleave_phases},
           {"widen-reduction", patterns::op<Reduce>(), widen_reduction},
           {"split-reduction", patterns::op<Reduce>(), split_reduction}};

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "backends/cpu/group_norm.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/result_rows.h"
 #include "backends/cpu/simd/columns.h"
@@ -22,6 +23,9 @@ class Strips {
 
   int64_t count() const { return around_.outer * between() * across(); }
   int64_t length() const { return around_.length; }
+  int64_t columns() const { return columns_; }
+  /// How many lie side by side.
+  int64_t across() const { return ceil_div(columns_, kWidth); }
 
   /// Some rows of one strip.
   Strip at(const Frame& frame, int64_t number, int64_t first, int64_t rows) const {
@@ -34,7 +38,6 @@ class Strips {
 
  private:
   int64_t between() const { return around_.inner / columns_; }
-  int64_t across() const { return ceil_div(columns_, kWidth); }
 
   AroundAxis around_;
   int64_t columns_;
@@ -78,8 +81,30 @@ Work down_columns(const Softmax& /*op*/, const Threads& threads, const Strips& s
   };
 }
 
+/// Gives each column the moments of its group: their mean, and an even share of their squares. They
+/// lie a strip after another, each with its means and then its squares.
+void pool_groups(float* moments, const Strips& strips, int64_t group_size) {
+  constexpr int64_t kWidth = Strips::kWidth;
+  const auto mean = [&](int64_t at) -> float& { return moments[at + at / kWidth * kWidth]; };
+  const auto squares = [&](int64_t at) -> float& { return (&mean(at))[kWidth]; };
+  for (int64_t first = 0; first < strips.columns(); first += group_size) {
+    const int64_t end = first + group_size;
+    double middle = 0;
+    for (int64_t at = first; at < end; ++at) middle += mean(at);
+    middle /= double(group_size);
+    double total = 0;
+    for (int64_t at = first; at < end; ++at) {
+      total += squares(at) + (mean(at) - middle) * (mean(at) - middle) * double(strips.length());
+    }
+    for (int64_t at = first; at < end; ++at) {
+      mean(at) = float(middle);
+      squares(at) = float(total / double(group_size));
+    }
+  }
+}
+
 /// A whole strip may not fit in the cache, so it is measured in bands, which are then pooled.
-Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& strips,
+Work down_columns(const GroupNorm& op, const Threads& threads, const Strips& strips,
                   Scratch& scratch) {
   constexpr int64_t kWidth = Strips::kWidth;
   constexpr int64_t kBand = 64;
@@ -103,7 +128,7 @@ Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& str
             }
           });
     };
-    // Leaves the shifts and scales of a whole strip in place of its first band's moments.
+    // Leaves the moments of a whole strip in place of its first band's.
     const auto pool = [&](int64_t strip) {
       float* const whole = moments_of(0, strip);
       const int64_t columns = strips.at(frame, strip, 0, 0).columns;
@@ -116,7 +141,10 @@ Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& str
           whole[kWidth + at] += part[kWidth + at] + gap * gap * share * float(band * kBand);
         }
       }
-      for (float& squares : std::span(whole + kWidth, columns)) {
+    };
+    const auto squares_to_scales = [&](int64_t strip) {
+      const int64_t columns = strips.at(frame, strip, 0, 0).columns;
+      for (float& squares : std::span(moments_of(0, strip) + kWidth, columns)) {
         squares = 1 / std::sqrt(squares / float(strips.length()) + float(op.epsilon));
       }
     };
@@ -124,13 +152,32 @@ Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& str
     for_bands([&](const Strip& part, int64_t band, int64_t strip) {
       measure_columns(part, op.centers, moments_of(band, strip), moments_of(band, strip) + kWidth);
     });
-    threads.for_ranges(strips.count(), 8 * bands * kWidth, [&](int64_t first, int64_t last, int) {
-      for (int64_t strip = first; strip < last; ++strip) pool(strip);
-    });
+    // A group may straddle strips.
+    const int64_t together = op.group_size > 1 ? strips.across() : 1;
+    threads.for_ranges(strips.count() / together, 8 * bands * kWidth * together,
+                       [&](int64_t first, int64_t last, int) {
+                         for (int64_t left = first * together; left < last * together;
+                              left += together) {
+                           for (int64_t strip = left; strip < left + together; ++strip) pool(strip);
+                           if (op.group_size > 1)
+                             pool_groups(moments_of(0, left), strips, op.group_size);
+                           for (int64_t strip = left; strip < left + together; ++strip)
+                             squares_to_scales(strip);
+                         }
+                       });
     for_bands([&](const Strip& part, int64_t, int64_t strip) {
       finish_columns(part, moments_of(0, strip), moments_of(0, strip) + kWidth, result);
     });
   };
+}
+
+Work down_columns(const LayerNorm& op, const Threads& threads, const Strips& strips,
+                  Scratch& scratch) {
+  return down_columns(GroupNorm{1, op.epsilon, op.centers}, threads, strips, scratch);
+}
+
+Launch launch_of(const Work& work, const Scratch& scratch, const ResultRows& result) {
+  return {[=](const Frame& frame) { work(frame, result.in(frame)); }, scratch.bytes()};
 }
 
 /// A `LayerNorm` or a `Softmax` along any axis, or a `LogSoftmax` along the last.
@@ -160,10 +207,7 @@ class NormalizationKernel final : public Kernel {
     if constexpr (kHasColumns) {
       if (!is_along_rows_) work = down_columns(op_, threads_, {shape, op_.axis}, scratch);
     }
-    const auto run = [work, result = ResultRows(epilogue_, operands)](const Frame& frame) {
-      work(frame, result.in(frame));
-    };
-    return {run, scratch.bytes()};
+    return launch_of(work, scratch, {epilogue_, operands});
   }
 
  private:
@@ -187,8 +231,33 @@ class NormalizationKernel final : public Kernel {
   bool is_along_rows_;
 };
 
+class GroupNormKernel final : public Kernel {
+ public:
+  static constexpr bool kHasEpilogue = true;
+  static bool accepts(const Site& site) { return site.op.as<GroupNorm>() && site.is_f32(); }
+
+  explicit GroupNormKernel(const Site& site)
+      : threads_(site.threads), epilogue_(site.epilogue()), op_(*site.op.as<GroupNorm>()) {}
+
+  std::string name() const override { return "columns"; }
+
+  Launch bind(const BoundOperands& operands) const override {
+    const Shape& shape = operands.outputs[0];
+    const Shape images{shape[0], volume(shape) / shape[0] / shape.back(), shape.back()};
+    Scratch scratch;
+    const Work work = down_columns(op_, threads_, {images, 1}, scratch);
+    return launch_of(work, scratch, {epilogue_, operands});
+  }
+
+ private:
+  Threads threads_;
+  Epilogue epilogue_;
+  GroupNorm op_;
+};
+
 }  // namespace
 
+const KernelType kGroupNorm = KernelType::of<GroupNormKernel>();
 const KernelType kLayerNorm = KernelType::of<NormalizationKernel<LayerNorm>>();
 const KernelType kLogSoftmax = KernelType::of<NormalizationKernel<LogSoftmax>>();
 const KernelType kSoftmax = KernelType::of<NormalizationKernel<Softmax>>();
