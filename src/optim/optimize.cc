@@ -43,12 +43,11 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   const Pattern reshapes = patterns::op<Reshape>();
   const Pattern views = patterns::either({reshapes, patterns::op<Transpose>()});
   remove_dead_nodes(graph);
-  pass(simplifications() + Rules{compact_constants()});
+  pass(simplifications() + masking_fusions() + Rules{compact_constants()});
   // Reshapes in the middle of a pattern would hide it.
   pass(view_simplifications() + Rules{change_axes(reshapes)});
-  pass(simplifications() + composite_fusions() + attention_fusions() + masking_fusions() +
-       padding_fusions() + integer_fusions() + resampling_reorderings() +
-       Rules{fuse_rotary_embedding()});
+  pass(simplifications() + composite_fusions() + attention_fusions() + padding_fusions() +
+       integer_fusions() + resampling_reorderings() + Rules{fuse_rotary_embedding()});
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
   const size_t before = log.patches.size();

@@ -5,6 +5,7 @@
 #include "ops/conv.h"
 #include "ops/cumulate.h"
 #include "ops/gather.h"
+#include "ops/layer_norm.h"
 #include "ops/loop.h"
 #include "ops/matmul.h"
 #include "ops/non_zero.h"
@@ -151,14 +152,50 @@ Value assigned_through_mask(Grower& g, Value x) {
   const auto positions = [&](Value mask) {
     return flat_index(move_axis(non_zero(mask), 0, 1), mask.shape());
   };
-  const Value mask = apply(Fn::Less, g.whole_numbers({rows.size(0)}), 1 + g.below(6));
+  const Value mask = apply(Fn::Less, g.whole_numbers({rows.size(0)}), 1 + g.below(8));
   const Value read = positions(g.chance(85) ? mask : reverse(mask, 0));
   Value picked = squashed(gather(rows, read, 0)) * 2;
-  if (g.chance(20)) picked = worked(g, picked);
+  while (g.chance(50)) picked = worked(g, g.leak(picked));
+  if (g.chance(30)) {
+    // These indices are out of range in the rows that the mask leaves.
+    const Value indices = cast(apply(Fn::Not, {mask}), DType::I64) * 5000;
+    const Value own =
+        reshape(gather(indices, positions(mask), 0), {product(positions(mask).shape()), 1});
+    if (ask_equal(own.size(0), picked.size(0))) picked = picked + gather_elements(picked, own, 1);
+  }
   const Value written = positions(mask);
   if (!ask_equal(written.shape(), read.shape())) return x;
   const auto reduction = g.chance(85) ? std::nullopt : std::optional(Reduction::Sum);
   return reshape(scatter_slices(-rows, written, picked, 0, reduction), x.shape());
+}
+
+/// `x[..., k] = y`, or an assignment to other positions that step evenly.
+Value assigned_to_column(Grower& g, Value x) {
+  const Value matrix = flatten(x, x.rank() - 1);
+  if (matrix.fact().is_empty()) return x;
+  const Dim count = g.chance(85) ? matrix.size(0) : ceil_div(matrix.size(0), 2);
+  Value rows = reshape(iota(x.graph(), count), {count, 1});
+  if (g.chance(15)) rows = reverse(rows, 0);
+  const Value column = broadcast_to(scalar_like(rows, g.below(2) - 1), rows.shape());
+  const Value positions = flat_index(concat({rows, column}, 1), matrix.shape());
+  const auto reduction = g.chance(85) ? std::nullopt : std::optional(Reduction::Sum);
+  return reshape(
+      scatter_slices(flatten(matrix, 2), positions, g.of_shape({count, 1}), 0, reduction),
+      x.shape());
+}
+
+/// A convolution, and a normalization of its groups of planes or of other runs of its elements.
+Value group_normalized(Grower& g, Value x) {
+  x = x.rank() < 3 ? with_rank(x, 3) : merge_axes_from(x, 2);
+  if (x.fact().is_empty()) return x;
+  const Value y = wire(Conv{{{{}}}}, {squashed(x), g.parameter(x, {12, x.size(1), 1})});
+  const int groups = g.pick(std::array{1, 2, 3, 4, 12});
+  const Dim length = y.size(2) * (12 / groups);
+  const Dims shape =
+      g.chance(80) ? Dims{y.size(0), groups, length} : Dims{y.size(0), length, groups};
+  const Value rows =
+      wire(LayerNorm{g.chance(85) ? 2 : 1, 0.1, g.chance(80)}, {g.leak(reshape(y, shape))});
+  return reshape(rows, y.shape()) * g.partner(y.shape());
 }
 
 /// Several heads, with projections of one input, and perhaps with the heads among the batch.
@@ -219,10 +256,20 @@ Value looped(Grower& g, Value x) {
 }  // namespace
 
 Value further_move(Grower& grower, Value x, bool may_be_impure) {
-  constexpr std::array kMoves{
-      rearranged,     rearranged,    rearranged, cut,       cut,
-      after_copy,     cast_about,    quantized,  regrouped, assigned_through_mask,
-      self_attention, self_attention};
+  constexpr std::array kMoves{rearranged,
+                              rearranged,
+                              rearranged,
+                              cut,
+                              cut,
+                              after_copy,
+                              cast_about,
+                              quantized,
+                              regrouped,
+                              assigned_through_mask,
+                              self_attention,
+                              self_attention,
+                              assigned_to_column,
+                              group_normalized};
   if (may_be_impure && grower.chance(60)) return (grower.chance(50) ? noisy : looped)(grower, x);
   return grower.pick(kMoves)(grower, x);
 }
@@ -231,13 +278,13 @@ Value disturb_scores(Grower& grower, Value scores) {
   switch (grower.below(6)) {
     case 0: return grower.leak(scores - grower.partner(scores.shape()));
     case 1: return grower.chance(50) ? scores * 0.5 : grower.partner(scores.shape()) - scores;
-    case 2: return squashed(scores);
+    case 2: return grower.leak(squashed(scores)) * (grower.chance(50) ? 1 : 3);
     default: break;
   }
   Dims shape = scores.shape();
   for (Dim& size : shape) size = grower.chance(40) ? 1 : size;
   const Value is_masked = apply(Fn::Less, grower.whole_numbers(shape), 2);
-  const Value fill = scalar_like(scores, grower.pick(std::array{-1e35, -1e35, -1e4, 0.0}));
+  const Value fill = scalar_like(scores, grower.pick(std::array{-1e35, -1e9, -1e4, 0.0}));
   return grower.chance(50) ? where(is_masked, fill, scores)
                            : where(apply(Fn::Not, {is_masked}), scores, fill);
 }
