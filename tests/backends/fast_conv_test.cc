@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "ops/conv.h"
 #include "ops/elementwise.h"
@@ -73,6 +74,37 @@ TEST(Winograd, IsAsAccurateWhenChannelsDifferInScale) {
       return wire(Conv{window}, {move_axis(x[0], -1, 1) * scales, filters / scales});
     };
     expect_kernels_match_reference(layer, {random_floats({1, 24, 24, kChannels})});
+  }
+}
+
+double norm(const Tensor& values) {
+  const std::span<const double> all = values.values<double>();
+  return std::sqrt(std::inner_product(all.begin(), all.end(), all.begin(), 0.0));
+}
+
+TEST(Winograd, StaysWithinItsStatedBoundOfFloat64) {
+  const Shape image{1, 24, 24, 64};
+  const auto scaled = [](Inputs x) { return x[0] * exp(x[1]); };
+  const WindowAxis three{3, 1, 1, 1, 1};
+  for (const Window& window : {Window{{three, three}}, Window{{{1}, three}}, Window{{{1}, {4}}},
+                               Window{{{1}, {5}}}, Window{{{1}, {11, 1, 1, 5, 5}}}}) {
+    const Tensor filters = random_floats({32, 64, window.axes[0].size, window.axes[1].size}, 4);
+    const auto layer = [&](Inputs x) {
+      const Value weights = cast(constant(x[0], filters), x[0].dtype());
+      return move_axis(wire(Conv{window}, {move_axis(x[0], -1, 1), weights}), 1, -1);
+    };
+    const auto exact_and_error = [&](Inputs x) {
+      const Value exact = layer(Values{cast(x[0], DType::F64)});
+      return Values{exact, cast(x[1], DType::F64) - exact};
+    };
+    // Scales of 1e-3 to 1e3, for the whole image, each channel, each pixel and each element.
+    for (const Shape& scales : {Shape{1}, Shape{64}, Shape{24, 24, 1}, image}) {
+      const Tensors x = reference(scaled, {random_floats(image), random_floats(scales, 3, -7, 7)});
+      EXPECT_EQ(first_method(layer, x), "winograd");
+      const Tensors sums = reference(exact_and_error, {x[0], Runner(layer, x).run(x)[0]});
+      EXPECT_LT(norm(sums[1].contiguous()) / norm(sums[0].contiguous()), 1.5e-6)
+          << to_string(filters.shape());
+    }
   }
 }
 
