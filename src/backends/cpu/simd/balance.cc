@@ -59,8 +59,10 @@ template <int kRows>
 HWY_INLINE void balance_some_rows(const PanelProduct& product, int64_t first,
                                   const float* term_sizes, float fewest_terms, float* to,
                                   int64_t step, BalancedRow* rows) {
-  Vector magnitudes[kRows] = {};
-  Vector squares[kRows] = {};
+  Vector magnitudes[kRows];
+  clear(magnitudes);
+  Vector squares[kRows];
+  clear(squares);
   const float* from[kRows];
   const auto for_rows = [](const auto& visit) HWY_ATTR {
     INFER_UNROLL
@@ -88,7 +90,8 @@ HWY_INLINE void balance_some_rows(const PanelProduct& product, int64_t first,
     rows[r] = describe_row(hn::ReduceSum(kFloats, magnitudes[r]), energies[r], depth, fewest_terms);
     scales[r] = splat(inverse(rows[r].size));
   });
-  Vector sums[kRows] = {};
+  Vector sums[kRows];
+  clear(sums);
   const int64_t grouped = depth - depth % kGroupTerms;
   for (int64_t at = 0; at < depth; at += kLanes) {
     const Vector flags = load(&kStartsPair[at % kGroupTerms], std::max<int64_t>(grouped - at, 0));
@@ -186,7 +189,8 @@ HWY_INLINE Spread measure_vectors(const SizedPanel& panel, const Element& elemen
   const auto over_row = [&](int64_t row, int v) HWY_ATTR {
     return hn::Mul(element(row, v), splat(inverse(panel.row_sizes[row])));
   };
-  Vector squares[kVectors] = {};
+  Vector squares[kVectors];
+  clear(squares);
   for_each_vector<kVectors>(panel.depth, [&](int64_t row, int v) HWY_ATTR {
     squares[v] = hn::MulAdd(over_row(row, v), over_row(row, v), squares[v]);
   });
@@ -202,7 +206,8 @@ HWY_INLINE Spread measure_vectors(const SizedPanel& panel, const Element& elemen
   const auto balanced = [&](int64_t row, int v)
                             HWY_ATTR { return hn::Mul(over_row(row, v), scales[v]); };
   constexpr float kNegligible = 1.0F / 128;
-  Vector counts[kVectors] = {};
+  Vector counts[kVectors];
+  clear(counts);
   Vector lost = zero();
   for_each_vector<kVectors>(panel.depth, [&](int64_t row, int v) HWY_ATTR {
     const Vector x = balanced(row, v);
@@ -214,7 +219,8 @@ HWY_INLINE Spread measure_vectors(const SizedPanel& panel, const Element& elemen
         hn::Mul(hn::Mul(x, load(sizes + v * kLanes)), splat(panel.row_sizes[row]));
     lost = hn::Or(lost, hn::Sub(restored, element(row, v)));
   });
-  Vector sums[kVectors] = {};
+  Vector sums[kVectors];
+  clear(sums);
   for_each_vector<kVectors>(panel.depth / kGroupTerms, [&](int64_t group, int v) HWY_ATTR {
     const int64_t row = group * kGroupTerms;
     sums[v] = hn::MulAdd(balanced(row, v), balanced(row + 1, v), sums[v]);

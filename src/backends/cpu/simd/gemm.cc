@@ -125,7 +125,8 @@ void multiply_narrow(const PanelProduct& product) {
     });
     const float* right = columns;
     for (int64_t column = 0; column < product.columns; ++column) {
-      Vector sums[kRows] = {};
+      Vector sums[kRows];
+      clear(sums);
       for (const auto [offset, length] : product.segments) {
         for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
           for_rows([&](int r) HWY_ATTR {

@@ -33,6 +33,13 @@ HWY_INLINE Vector zero() { return hn::Zero(kFloats); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, kFloats, to); }
 
+/// On NEON, `= {}` leaves vectors as they were.
+template <int kCount>
+HWY_INLINE void clear(Vector (&vectors)[kCount]) {
+  INFER_UNROLL
+  for (Vector& vector : vectors) vector = zero();
+}
+
 /// The first `count` lanes, which may be more than there are. The others are zero.
 HWY_INLINE Vector load(const float* from, int64_t count) {
   return count >= kLanes ? load(from) : hn::LoadN(kFloats, from, count);

@@ -152,7 +152,8 @@ HWY_FLATTEN void multiply_line(const FewTiles& few, int64_t column) {
        ++channel, taps += few.step, upcoming += kLanes) {
     __builtin_prefetch(upcoming, 0, 2);
     if (kLine < 3) __builtin_prefetch(upcoming + 6 * few.tap_step, 0, 2);
-    Vector line[3] = {};
+    Vector line[3];
+    clear(line);
     INFER_UNROLL
     for (int x = 0; x < 3; ++x) {
       Square::spread_filter<3>(
