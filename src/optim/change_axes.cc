@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <memory_resource>
 #include <unordered_map>
 #include <utility>
@@ -142,13 +143,12 @@ class Region {
       const Value value = value_at(*member.node, port);
       auto& change = member.changes.emplace_back();
       if (!wanted[port]) continue;
-      change = fitted(wanted[port], value);
+      const auto known = wire_numbers_.find(value);
+      const Wire* const wire = known == wire_numbers_.end() ? nullptr : &wires_[known->second];
+      change = wire && wire->spreading == wanted[port] ? wire->change : fitted(wanted[port], value);
       if (!change || value.fact().is_empty() || is_container(value.dtype())) return false;
       if (change->does_nothing()) change.reset();
-      const auto known = wire_numbers_.find(value);
-      if (change && known != wire_numbers_.end() && *wires_[known->second].change != *change) {
-        return false;
-      }
+      if (change && wire && wire->change != change && *wire->change != *change) return false;
     }
     return true;
   }
@@ -191,10 +191,11 @@ class Region {
   }
 
   size_t room_;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::vector<Wire> wires_;
+  std::array<std::byte, 16384> first_memory_;  // Enough for most regions.
+  std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
+  std::pmr::vector<Wire> wires_{&memory_};
   ByValue<size_t> wire_numbers_{&memory_};
-  std::vector<Member> members_;
+  std::pmr::vector<Member> members_{&memory_};
   std::pmr::unordered_map<const Node*, int> member_numbers_{&memory_};
   MinCut cut_;
   ByValue<Value> unchanged_{&memory_};

@@ -13,20 +13,23 @@ namespace {
 /// For each type of operator, the rules that can end in it.
 class RuleIndex {
  public:
-  explicit RuleIndex(const Rules& rules) : rules_(rules) {}
+  explicit RuleIndex(const Rules& rules) : rules_(rules) {
+    for (const Rule& rule : rules) root_types_.push_back(rule.pattern.root_types());
+  }
 
   const std::vector<const Rule*>& rules_for(const Op& op) {
     const auto [entry, is_new] = by_type_.try_emplace(op.type());
     if (!is_new) return entry->second;
     const auto fits = [&](const std::string_view* type) { return !type || type == op.type(); };
-    for (const Rule& rule : rules_) {
-      if (std::ranges::any_of(rule.pattern.root_types(), fits)) entry->second.push_back(&rule);
+    for (size_t index = 0; index < rules_.size(); ++index) {
+      if (std::ranges::any_of(root_types_[index], fits)) entry->second.push_back(&rules_[index]);
     }
     return entry->second;
   }
 
  private:
   const Rules& rules_;
+  std::vector<std::vector<const std::string_view*>> root_types_;  // Of each rule.
   std::unordered_map<const std::string_view*, std::vector<const Rule*>> by_type_;
 };
 
