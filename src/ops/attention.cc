@@ -35,8 +35,9 @@ Values Attention::decompose(Inputs inputs) const {
   Value scores = matmul(inputs[0] * tanh_scale.value_or(scale),
                         transpose_matrices(repeat_along(inputs[1], 1, group)));
   if (tanh_scale) scores = apply(Fn::Tanh, {scores}) * scale;
-  if (inputs.size() > 4)
+  if (inputs.size() > 4) {
     scores = where(cast(inputs[4], DType::Bool), scores, scalar_like(scores, 0));
+  }
   if (inputs.size() > 3) scores = scores + inputs[3];
   Value weights = wire(Softmax{3}, {scores});
   if (zeroes_nan_weights) {

@@ -215,8 +215,9 @@ bool fuse_attention(Match& m, Value weights, Attention attention) {
   }
   Values inputs{q, k, v};
   if (scores->mask) inputs.push_back(regrouped(scores->mask, products.shape(), grid));
-  if (scores->gate)
+  if (scores->gate) {
     inputs.push_back(regrouped(cast(scores->gate, q.dtype()), products.shape(), grid));
+  }
   return m.replace(reshape(swap_heads_and_positions(wire(attention, inputs)), result.shape()));
 }
 

@@ -158,8 +158,9 @@ bool scatter_as_where(Match& m) {
   const Value updates = unmasking.all_rows(node.inputs[2], 0);
   if (!updates) return m.decline("the work on what the mask picks is not light, or not row by row");
   if (unmasking.is_row_wise()) {
-    if (unmasking.is_shared())
+    if (unmasking.is_shared()) {
       return m.decline("the work on what the mask picks is read elsewhere");
+    }
     if (ask_less(4 * rows.size(0), 3 * base.size(0))) return m.decline("the mask picks few rows");
   }
   m.patch().draft().set_name(node.name);

@@ -104,8 +104,9 @@ class BoundAttention : AttentionOperands {
       }
       if (mask_strides_.empty()) continue;
       masks[r] = pointer<float>(frame.inputs[3]) + dot(index, mask_strides_);
-      if (!gate_strides_.empty())
+      if (!gate_strides_.empty()) {
         gates[r] = pointer<float>(frame.inputs[4]) + dot(index, gate_strides_);
+      }
       if (r == 0 || masks[r] != masks[r - 1]) visible = std::max(visible, visible_keys(masks[r]));
     }
     const auto first = [rows](const auto& array) { return std::span(array).first(rows); };

@@ -109,6 +109,8 @@ Work down_columns(const GroupNorm& op, const Threads& threads, const Strips& str
   constexpr int64_t kWidth = Strips::kWidth;
   constexpr int64_t kBand = 64;
   const int64_t bands = ceil_div(strips.length(), kBand);
+  // The strips that are pooled by one thread, since a group may straddle them.
+  const int64_t together = op.group_size > 1 ? strips.across() : 1;
   const Scratch::Part moments = scratch.add(bands * strips.count() * 2 * kWidth);
   return [=](const Frame& frame, const Result& result) {
     // Each band of each strip has its means, and then its squares.
@@ -152,19 +154,14 @@ Work down_columns(const GroupNorm& op, const Threads& threads, const Strips& str
     for_bands([&](const Strip& part, int64_t band, int64_t strip) {
       measure_columns(part, op.centers, moments_of(band, strip), moments_of(band, strip) + kWidth);
     });
-    // A group may straddle strips.
-    const int64_t together = op.group_size > 1 ? strips.across() : 1;
-    threads.for_ranges(strips.count() / together, 8 * bands * kWidth * together,
-                       [&](int64_t first, int64_t last, int) {
-                         for (int64_t left = first * together; left < last * together;
-                              left += together) {
-                           for (int64_t strip = left; strip < left + together; ++strip) pool(strip);
-                           if (op.group_size > 1)
-                             pool_groups(moments_of(0, left), strips, op.group_size);
-                           for (int64_t strip = left; strip < left + together; ++strip)
-                             squares_to_scales(strip);
-                         }
-                       });
+    const int64_t cost = 8 * bands * kWidth * together;
+    threads.for_ranges(strips.count() / together, cost, [&](int64_t first, int64_t last, int) {
+      for (int64_t left = first * together; left < last * together; left += together) {
+        for (int64_t strip = left; strip < left + together; ++strip) pool(strip);
+        if (op.group_size > 1) pool_groups(moments_of(0, left), strips, op.group_size);
+        for (int64_t strip = left; strip < left + together; ++strip) squares_to_scales(strip);
+      }
+    });
     for_bands([&](const Strip& part, int64_t, int64_t strip) {
       finish_columns(part, moments_of(0, strip), moments_of(0, strip) + kWidth, result);
     });
