@@ -4,8 +4,6 @@
 
 namespace infer::cpu {
 
-struct KernelType;
-
 /// Normalizes each channels-last image over all its pixels, a group of channels at a time.
 struct GroupNorm {
   static constexpr std::string_view kName = "GroupNorm";
@@ -22,7 +20,5 @@ struct GroupNorm {
 /// Files spell it as a `LayerNorm` of rows that are each a group of planes. After a convolution,
 /// that would take two transposes.
 Rule prefer_group_norm();
-
-extern const KernelType kGroupNorm;
 
 }  // namespace infer::cpu

@@ -1,7 +1,5 @@
 #include "backends/cpu/kernel_table.h"
 
-#include "backends/cpu/group_norm.h"
-
 namespace infer::cpu {
 namespace {
 

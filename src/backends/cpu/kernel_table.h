@@ -50,6 +50,7 @@ extern const KernelType kConvThenWindow;
 extern const KernelType kDynamicQuantize;
 extern const KernelType kElementwise;
 extern const KernelType kGather;
+extern const KernelType kGroupNorm;
 extern const KernelType kHost;
 extern const KernelType kIntegerProduct;
 extern const KernelType kLayerNorm;
