@@ -4,10 +4,19 @@
 namespace infer {
 namespace {
 
+/// Graphviz refuses a string of 16 KB, and escaping may make one five times as long.
+std::string shortened(std::string_view text) {
+  constexpr size_t kLongest = 1000;
+  if (text.size() <= kLongest) return std::string(text);
+  size_t end = kLongest;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // Not within a character of UTF-8.
+  return cat(text.substr(0, end), "...");
+}
+
 /// Names come from the model's file, and must stay text.
 std::string label(std::string_view text) {
   std::string escaped = "label=\"";
-  for (const char letter : text) {
+  for (const char letter : shortened(text)) {
     if (letter == '"' || letter == '\\') escaped += '\\';
     if (letter == '&') {
       escaped += "&amp;";

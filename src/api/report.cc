@@ -130,7 +130,7 @@ PlanReport run_and_report(const Model& model, const NamedTensors& inputs,
     const Binding& last = *executor.bindings().back();
     const Plan& plan = last.plan();
     const MemoryUse use = memory_use(executor.bindings());
-    return PlanReport{report_last_call(executor, std::move(timings)),
+    PlanReport report{report_last_call(executor, std::move(timings)),
                       model.metadata().name,
                       model.device(),
                       report_original(*model.impl(), inputs, last.values()),
@@ -138,6 +138,8 @@ PlanReport run_and_report(const Model& model, const NamedTensors& inputs,
                       plan.log.patches,
                       {plan.log.declined.begin(), plan.log.declined.end()},
                       {use.arena, use.peak, use.peak_in_file_order}};
+    report.dot = to_dot(report);
+    return report;
   });
 }
 

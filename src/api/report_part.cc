@@ -97,6 +97,7 @@ PlanReport part_between(const PlanReport& whole, const std::vector<std::string>&
   for (const StepReport& step : part.original.steps) nodes.insert(step.name);
   static_cast<GraphReport&>(part) =
       narrowed(whole, [&](const StepReport& step) { return nodes.contains(step.name); });
+  part.dot = to_dot(part);
   return part;
 }
 

@@ -85,6 +85,13 @@ TEST(Inspect, NarrowsToThePartBetweenTensors) {
   EXPECT_THAT(error_of([&] { names({"y"}, {"z"}); }), HasSubstr("no step lies between"));
 }
 
+TEST(Inspect, DrawsLongNamesShortEnoughForGraphviz) {
+  PlanReport plan = example();
+  EXPECT_EQ(plan.dot, to_dot(plan));
+  plan.steps[0].name = std::string(20000, '&');
+  EXPECT_LT(to_dot(plan).size(), 16000);
+}
+
 TEST(Inspect, KeepsNamesAsText) {
   PlanReport plan = example();
   const std::string name = R"(</script><!-- "\ &lt;)";

@@ -62,6 +62,7 @@ struct PlanReport : GraphReport {
   std::vector<std::string> patches;   ///< The rewrites that were applied, in order.
   std::vector<std::string> declined;  ///< Why each fusion that nearly matched did not.
   ArenaReport arena = {};
+  std::string dot = {};  ///< What `to_dot` gives for it.
 };
 
 /// Describes the plan for these inputs. The model is run once, as sizes may depend on data.
