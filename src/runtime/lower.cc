@@ -48,10 +48,10 @@ Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoiste
 class Lowering {
  public:
   Lowering(std::span<const Node* const> order, std::span<const StateWiring> states,
-           const Device& device, Plan& plan)
+           const Device& device, Joining joining, Plan& plan)
       : device_(device), plan_(plan) {
     for (const StateWiring& state : states) add_state(state);
-    find_places(order, places_);
+    find_places(order, joining, places_);
     plan.stages.emplace_back();
   }
 
@@ -80,7 +80,7 @@ class Lowering {
       if (plan_.slots[slot].kind == Kind::Fresh) plan_.stages[stage].fresh_slots.push_back(slot);
     }
     if (plan_.is_probe) plan_.stages.pop_back();
-    order_steps(plan_);
+    order_steps(plan_, plan_.symbols->hints());
     for (Stage& stage : plan_.stages) stage.blueprint = draw_blueprint(plan_, stage);
   }
 
@@ -328,18 +328,37 @@ class Lowering {
   std::map<int, size_t> slot_stages_;
 };
 
-}  // namespace
-
-void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
-           const Device& device, Plan& plan) {
-  const std::vector<const Node*> order = evaluation_order(roots);
-  Lowering lowering(order, states, device, plan);
+void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring> states,
+                 const Device& device, Joining joining, Plan& plan) {
+  Lowering lowering(order, states, device, joining, plan);
   for (const Node* node : order) {
     poll_cancellation();
     at_place([&] { return cat(node->op.name(), " ", quote(node->name)); },
              [&] { lowering.add(*node); });
   }
   lowering.finish();
+}
+
+bool joins_in_arena(const Plan& plan) {
+  return std::ranges::any_of(plan.slots, [&](const Slot& slot) {
+    return slot.within && plan.slots[slot.within->slot].kind == Kind::Arena;
+  });
+}
+
+}  // namespace
+
+void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
+           const Device& device, Plan& plan) {
+  const std::vector<const Node*> order = evaluation_order(roots);
+  Plan copying = plan;
+  lower_nodes(order, states, device, Joining::InPlace, plan);
+  if (!joins_in_arena(plan)) return;
+  // A result lives from its first part on, which can cost far more than the copies would.
+  lower_nodes(order, states, device, Joining::ByCopying, copying);
+  const Sizes sizes = plan.symbols->hints();
+  const int64_t peak = peak_of(plan, sizes);
+  constexpr int64_t kLeastSavingShare = 32;  // Less than a 32nd is not worth the copies.
+  if (peak_of(copying, sizes) < peak - peak / kLeastSavingShare) plan = std::move(copying);
 }
 
 }  // namespace infer

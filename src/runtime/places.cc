@@ -55,7 +55,7 @@ std::vector<Place> places_of_parts(const Node& concat, Place place) {
   return parts;
 }
 
-void find_places(std::span<const Node* const> order, Places& places) {
+void find_places(std::span<const Node* const> order, Joining joining, Places& places) {
   if (order.empty()) return;
   // An earlier stage may not know yet how large the whole is.
   std::vector<int> stages(order[0]->graph->nodes().size());
@@ -73,6 +73,7 @@ void find_places(std::span<const Node* const> order, Places& places) {
       }
     };
     if (node->op.as<Concat>()) {
+      if (joining == Joining::ByCopying && !places.contains(result)) continue;
       const Place own = place_around_parts(*node, places)
                             .value_or(Place{result, Layout::row_major(result.shape())});
       const std::vector<Place> parts =

@@ -77,7 +77,7 @@ struct Plan {
 
   std::shared_ptr<const Source> source;
   Shape signature;  ///< Of the calls that it serves.
-  std::unique_ptr<Symbols> symbols;
+  std::shared_ptr<Symbols> symbols;
   std::vector<Slot> slots;
   std::vector<Stage> stages;
   std::vector<int> input_slots;

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "core/schedule.h"
+#include "runtime/block_list.h"
+#include "runtime/launch.h"
 
 namespace infer {
 namespace {
@@ -111,9 +113,26 @@ class Tasks {
   std::vector<int> writers_;        // The task of each slot.
 };
 
-void order_list(Plan& plan, StepList list, const NodeRanks& ranks) {
+/// The arena's live peak, with the scratch memory and the overwriting that the scheduler cannot
+/// see.
+int64_t peak_of(const Plan& plan, const std::vector<OrderedStep>& order, Sizes sizes) {
+  BlockList list(plan, sizes, static_cast<int>(order.size()));
+  for (const auto& [step, flushes] : order) {
+    list.add(*step, SizedOperands(plan, *step, sizes).bind(*step), flushes);
+  }
+  return peak_live_bytes(list.blocks());
+}
+
+void order_list(Plan& plan, StepList list, const NodeRanks& ranks, Sizes sizes) {
   const Tasks tasks(plan, list, ranks);
   std::vector<OrderedStep> order = tasks.steps_in(least_memory_order(tasks.work()));
+  if (list == &Stage::steps) {
+    std::vector<OrderedStep> as_filed = tasks.steps_in(order_by_rank(tasks.work()));
+    if (!std::ranges::equal(order, as_filed, {}, &OrderedStep::step, &OrderedStep::step) &&
+        peak_of(plan, as_filed, sizes) < peak_of(plan, order, sizes)) {
+      order = std::move(as_filed);
+    }
+  }
   auto next = order.begin();
   for (Stage& stage : plan.stages) {
     std::vector<Step>& steps = stage.*list;
@@ -128,10 +147,18 @@ void order_list(Plan& plan, StepList list, const NodeRanks& ranks) {
 
 }  // namespace
 
-void order_steps(Plan& plan) {
+void order_steps(Plan& plan, Sizes sizes) {
   const NodeRanks ranks = node_ranks(*plan.source);
-  order_list(plan, &Stage::steps, ranks);
-  order_list(plan, &Stage::hoisted, ranks);
+  order_list(plan, &Stage::steps, ranks, sizes);
+  order_list(plan, &Stage::hoisted, ranks, sizes);
+}
+
+int64_t peak_of(const Plan& plan, Sizes sizes) {
+  std::vector<OrderedStep> order;
+  for (const Stage& stage : plan.stages) {
+    for (const Step& step : stage.steps) order.push_back({&step, step.flushes});
+  }
+  return peak_of(plan, order, sizes);
 }
 
 std::vector<OrderedStep> steps_in_file_order(const Plan& plan) {

@@ -5,7 +5,10 @@
 namespace infer {
 
 /// Reorders the steps within each stage for the least memory, and fills in their flush lists.
-void order_steps(Plan& plan);
+void order_steps(Plan& plan, Sizes sizes);
+
+/// The most bytes that are live in the arena of an ordered plan.
+int64_t peak_of(const Plan& plan, Sizes sizes);
 
 struct OrderedStep {
   const Step* step;

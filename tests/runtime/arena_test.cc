@@ -121,6 +121,24 @@ TEST(Arena, IsReportedBesideThePeaksOfItsOrderAndOfTheFiles) {
   EXPECT_NEAR(arena.bytes, kBytes, 8192);
 }
 
+TEST(Arena, NeedsNoMoreThanTheFilesOrderOnceScratchIsCounted) {
+  const Model model = model_from_text(R"(g (float[1, 5, 20, 2] x) => (float[1, 8, 20, 2] y) {
+    one = Constant<value = int64[1] {1}>()
+    end = Constant<value = int64[1] {5}>()
+    w = Constant<value = float[1, 5, 1, 1] {1, 2, 3, 4, 5}>()
+    size = Constant<value = int64[4] {8, 10, 1, 1}>()
+    v = ConstantOfShape<value = float[1] {2}>(size)
+    rest = Slice(x, one, end, one)
+    a = Tanh(rest)
+    b = Conv(x, w)
+    both = Concat<axis = 1>(a, b)
+    twice = Concat<axis = 1>(both, both)
+    y = Conv(twice, v)
+  })");
+  const ArenaReport arena = inspect(model, {{"x", random_floats({1, 5, 20, 2})}}).arena;
+  EXPECT_LE(arena.peak_live_bytes, arena.peak_in_file_order);
+}
+
 TEST(Outputs, AreWrittenInPlaceThroughAReshape) {
   Runner runner([](Inputs x) { return merge_axes_from(exp(x[0]), 0); }, {random_floats({2, 3})});
   runner.run({random_floats({2, 3})});

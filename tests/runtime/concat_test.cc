@@ -15,7 +15,7 @@
 #include "ops/resize.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
-#include "runtime/engine.h"
+#include "runtime/executor.h"
 #include "support/graphs.h"
 
 namespace infer::test {
@@ -111,6 +111,27 @@ TEST(ConcatInPlace, CopiesInputsRepeatsAndTheResultsOfEarlierStages) {
   };
   EXPECT_EQ(
       copies(mixed, {{Tensor::copy({0.5F, 1.5F}, {2})}, {Tensor::copy({2.F, 0.F, 1.F}, {3})}}), 4);
+}
+
+TEST(ConcatInPlace, IsGivenUpWhereSmallEarlyPartsWouldKeepLargeResultsAlive) {
+  const auto prefixed = [](Inputs x) {
+    Values prefixes{project(x[1], 16)};
+    for (unsigned layer = 1; layer < 12; ++layer) {
+      prefixes.push_back(project(apply(Fn::Tanh, {prefixes.back()}), 16, layer));
+    }
+    Value hidden = x[0] + prefixes.back();
+    for (const Value& prefix : prefixes) {
+      hidden =
+          project(slice(wire(Softmax{0}, {concat({prefix, hidden}, 0)}), 0, 1, x[0].size(0)), 16);
+    }
+    return hidden;
+  };
+  const Tensors inputs{random_floats({1024, 16}), random_floats({1, 16})};
+  Runner runner(prefixed, inputs);
+  Executor executor(runner.engine());
+  const NamedTensors outputs = executor.run({{"0", inputs[0]}, {"1", inputs[1]}}, {}, {});
+  EXPECT_TRUE(are_close({outputs.at(0)}, reference(prefixed, inputs), kSums));
+  EXPECT_LT(executor.bindings().back()->arena_bytes(), 5 * inputs[0].byte_size());
 }
 
 TEST(ConcatInPlace, AgreesWithTheReferenceOnRandomGraphs) {
