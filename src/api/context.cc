@@ -31,6 +31,15 @@ NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options)
   });
 }
 
+void Context::prepare(const InputShapes& shapes, const RunOptions& options) {
+  translating_errors([&] {
+    Executor& executor = impl_->executor;
+    executor.prepare(
+        impl_->model.impl()->checker().placeholders(shapes, executor.state().tied_inputs()),
+        {options.outputs, options.last_position});
+  });
+}
+
 void Context::keep_state(const std::vector<StateLink>& links) {
   const Engine& engine = *impl_->model.impl();
   impl_->with_state([&](State& state) { state = State(engine.source(), engine.device(), links); });
@@ -64,7 +73,9 @@ Context Context::fork() const {
 
 void Context::set_seed(std::uint64_t seed) { impl_->executor.set_seed(seed); }
 
-void Context::release_memory() { impl_->executor.release_memory(); }
+void Context::release_memory() {
+  translating_errors([&] { impl_->executor.release_memory(); });
+}
 
 void Context::cancel() { impl_->executor.cancellation().request(); }
 

@@ -41,7 +41,8 @@ Timing summarize_times(const Inputs& inputs, std::vector<float>& times) {
 
 /// Makes the context keep the state that is asked for, and leaves that out of the inputs. It starts
 /// from what files gave for the first set, unless a decoder is to fill it.
-void keep_state(const Options& options, Context& context, std::span<Inputs> sets) {
+void keep_state(const Model& model, const Options& options, Context& context,
+                std::span<Inputs> sets) {
   options.ties.empty() ? context.keep_state() : context.keep_state(options.ties);
   const std::vector<StateLink> links = context.state_links();
   const auto is_fed = [&](const std::string& name) {
@@ -60,7 +61,7 @@ void keep_state(const Options& options, Context& context, std::span<Inputs> sets
     }
     inputs.tensors = std::move(others);
     std::erase_if(inputs.generated, is_fed);
-    if (inputs.generated.empty()) inputs.assumed_dims.clear();
+    forget_unused_dims(inputs, model.inputs());
   }
 }
 
@@ -146,7 +147,7 @@ BenchResult bench_command(const Options& options) {
 
   std::vector<Inputs> sets = gather_inputs(options.inputs, model.inputs());
   if (options.keeps_usual_state || !options.ties.empty() || options.generate > 0) {
-    keep_state(options, context, sets);
+    keep_state(model, options, context, sets);
   }
   const NamedTensors outputs = options.generate > 0
                                    ? time_generation(model, options, context, sets.front(), result)

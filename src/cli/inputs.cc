@@ -201,6 +201,19 @@ std::vector<Inputs> gather_inputs(const InputOptions& options, const Ports& port
   return sets;
 }
 
+void forget_unused_dims(Inputs& inputs, const Ports& ports) {
+  Sizer sizer({});
+  for (const std::string& name : inputs.generated) {
+    if (const Port& port = find_input(ports, name); port.shape) sizer.shape_of(port);
+  }
+  std::set<std::string> used;
+  for (const auto& [size, names] : sizer.assumed()) used.insert(names.begin(), names.end());
+  for (auto& [size, names] : inputs.assumed_dims) {
+    std::erase_if(names, [&](const std::string& name) { return !used.contains(name); });
+  }
+  std::erase_if(inputs.assumed_dims, [](const auto& entry) { return entry.second.empty(); });
+}
+
 std::vector<std::string> notes_on(const Inputs& inputs) {
   std::vector<std::string> notes;
   if (!inputs.generated.empty()) {

@@ -26,4 +26,7 @@ std::vector<Inputs> gather_inputs(const InputOptions& options, const std::vector
 /// Sentences that say what was made up.
 std::vector<std::string> notes_on(const Inputs& inputs);
 
+/// Drops the assumed sizes that only inputs since removed from `generated` had.
+void forget_unused_dims(Inputs& inputs, const std::vector<Port>& ports);
+
 }  // namespace infer::cli

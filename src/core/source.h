@@ -4,6 +4,7 @@
 
 #include "core/graph.h"
 #include "infer/signature.h"
+#include "infer/state_link.h"
 
 namespace infer {
 
@@ -25,6 +26,11 @@ class Source {
   virtual const Metadata& metadata() const = 0;
   /// What it calls its nodes, in the order in which it lists them.
   virtual std::vector<std::string_view> node_names() const { return {}; }
+  /// For each link, the open axis along which more is joined to its input on the way to its output,
+  /// in any branch, if that can be seen without a build.
+  virtual std::vector<std::optional<int>> growing_axes(std::span<const StateLink> links) const {
+    return std::vector<std::optional<int>>(links.size());
+  }
 
   /// Wires the outputs whose numbers are in `wanted`. A null input takes its default.
   virtual Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const = 0;

@@ -1,5 +1,6 @@
 #include "infer/context.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -41,6 +42,11 @@ class PythonContext {
     return results;
   }
 
+  void prepare(const InputShapes& shapes, std::vector<std::string> outputs,
+               std::vector<std::string> last_position) {
+    idle().prepare(shapes,
+                   {.outputs = std::move(outputs), .last_position = std::move(last_position)});
+  }
   void keep_state(const std::optional<std::vector<StateLink>>& links) {
     links ? idle().keep_state(*links) : idle().keep_state();
   }
@@ -107,6 +113,9 @@ void bind_context(nb::module_& module) {
       .def("run", &PythonContext::run, "inputs"_a, "outputs"_a = nb::none(), nb::kw_only(),
            "into"_a = nb::none(), "timeout"_a = nb::none(), "last_position"_a = nb::tuple(),
            "Runs the model, and returns its outputs by name.")
+      .def("prepare", &PythonContext::prepare, "shapes"_a, "outputs"_a = nb::tuple(), nb::kw_only(),
+           "last_position"_a = nb::tuple(),
+           "Does now the work that this context's next run would do on these shapes.")
       .def("keep_state", &PythonContext::keep_state, "links"_a = nb::none(),
            "Ties outputs to inputs: these links, or else those with the usual names.")
       .def("state_links", [](PythonContext& self) { return self.idle().state_links(); })

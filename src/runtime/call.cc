@@ -124,14 +124,16 @@ CallChecker::CallChecker(const Source& source)
       input_numbers_(numbered(source.inputs())),
       output_numbers_(numbered(source.outputs())) {}
 
-NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shapes) const {
+NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shapes,
+                                       const std::vector<bool>& is_state) const {
   for (const auto& [name, shape] : shapes) {
     if (!input_numbers_.contains(name)) no_such_port("input", name, source_.inputs());
   }
   std::vector<NamedTensors::Entry> inputs;
   for (const Port& port : source_.inputs()) {
     const auto shape = shapes.contains(port.name) ? shapes.at(port.name) : only_shape(port);
-    if (!shape) continue;
+    const bool is_tied = !is_state.empty() && is_state[input_numbers_.at(port.name)];
+    if (!shape || (is_tied && !shapes.contains(port.name))) continue;
     if (is_container(port.dtype)) {
       unsupported("input ", quote(port.name), " is a ", port.dtype, ", which no shape describes");
     }

@@ -70,8 +70,10 @@ class CallChecker {
   /// `is_state`, if not empty, has a flag for each output.
   void complete(const Selection& selection, const std::vector<bool>& is_state, Call& call) const;
 
-  /// Inputs with no data. Those whose shapes the model fixes need not be named.
-  NamedTensors placeholders(const std::map<std::string, Shape>& shapes) const;
+  /// Inputs with no data. Those whose shapes the model fixes need not be named, and are left out
+  /// if `is_state` flags them.
+  NamedTensors placeholders(const std::map<std::string, Shape>& shapes,
+                            const std::vector<bool>& is_state = {}) const;
 
  private:
   void select(const Selection& selection, const std::vector<bool>& is_state, Call& call) const;

@@ -48,18 +48,34 @@ void Executor::LetGo::operator()(Executor* self) const {
   self->outputs_.clear();
 }
 
+template <class Attempt>
+void Executor::make_call(const NamedTensors& inputs, const Selection& selection,
+                         const NamedTensors& into, const Attempt& attempt) {
+  for (StateStart start(call_, state_.tied_inputs());;) {
+    engine_.checker().take(inputs, call_);
+    state_.add_inputs(start, call_);
+    engine_.checker().complete(selection, state_.tied_outputs(), call_);
+    check_destinations(into);
+    state_.add_outputs(call_);
+    try {
+      return attempt(start);
+    } catch (const Error& error) {
+      if (!start.may_be_cause_of(error)) throw;
+      start.try_next_size(error);
+    }
+  }
+}
+
 NamedTensors Executor::run(const NamedTensors& inputs, const Selection& selection,
                            const NamedTensors& into) {
   const Job job(engine_.heap(), &cancellation_, this);
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
-  engine_.checker().take(inputs, call_);
-  state_.add_inputs(inputs, call_);
-  engine_.checker().complete(selection, state_.tied_outputs(), call_);
-  check_destinations(into);
-  state_.add_outputs(call_);
   ++entropy.moment;
-  execute(into);
+  make_call(inputs, selection, into, [&](const StateStart& start) {
+    execute(into);
+    state_.check(start);
+  });
   engine_.count_call(!has_missed_);
   std::vector<NamedTensors::Entry> named;
   named.reserve(outputs_.size());
@@ -74,10 +90,10 @@ void Executor::prepare(const NamedTensors& inputs, const Selection& selection) {
   const Job job(engine_.heap());
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
-  engine_.checker().fill(inputs, selection, call_);
-  choose_plan();
-  sizes_ = call_.sizes;
+  make_call(inputs, selection, {}, [&](const StateStart& /*start*/) { choose_plan(); });
   buffers_.assign(plan_->slots.size(), nullptr);
+  state_.lend(*plan_, call_, buffers_);
+  sizes_ = call_.sizes;
   enter_stage(0);
   engine_.cache().keep(stages_[0]);
 }
@@ -86,6 +102,8 @@ void Executor::release_memory() {
   arena_.reset();
   stages_.clear();
   use_plan(nullptr);
+  const Job job(engine_.heap());
+  state_.shrink();
   engine_.heap().trim();
 }
 

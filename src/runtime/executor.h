@@ -44,6 +44,10 @@ class Executor final : Run {
 
   void run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
                 std::span<const Tensor> inputs, std::vector<Tensor>& outputs) override;
+  /// Fills `call_`, with the state, and calls `attempt` until one start of the state lets it pass.
+  template <class Attempt>
+  void make_call(const NamedTensors& inputs, const Selection& selection, const NamedTensors& into,
+                 const Attempt& attempt);
   /// Runs `call_`, and leaves the results in `outputs_`.
   void execute(const NamedTensors& into);
   void choose_plan();

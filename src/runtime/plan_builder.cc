@@ -84,7 +84,7 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
   auto plan = std::make_shared<Plan>();
   plan->source = call.source;
   plan->signature = call.signature;
-  plan->symbols = std::make_unique<Symbols>();
+  plan->symbols = std::make_shared<Symbols>();
   Graph graph(*plan->symbols, weights);
   graph.occasion = {call.inputs, sizes};
   const Values inputs = add_inputs(graph, call);
@@ -97,6 +97,7 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
     }
     plan->is_probe = true;
   }
+  if (!plan->is_probe) find_stand_ins(graph, call, states);
   plan->log = rewrite(graph);
   if (!plan->is_probe) find_updates(graph, call, states);
   lower(plan->is_probe ? probe_roots(graph) : graph.roots(), states, device, *plan);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime/state_ports.h"
-
 namespace infer {
 namespace {
 
@@ -15,8 +13,13 @@ int64_t capacity_for(int64_t length) {
   return checked_add(length, std::max(length / 8, kLeastSpare));
 }
 
-int64_t bytes_of(DType dtype, const Shape& shape) {
+/// As `Tensor::byte_size`, before there is a tensor.
+int64_t byte_size(DType dtype, const Shape& shape) {
   return checked_mul(volume(shape), static_cast<int64_t>(size_of(dtype)));
+}
+
+[[noreturn]] void refuse_without_growth() {
+  fail("no state grows, as far as the graph shows: if one does, give its axis in the StateLink");
 }
 
 int checked_axis(const Port& port, int axis) {
@@ -41,7 +44,7 @@ State::State(const Source& source, const Device& device, std::span<const StateLi
     : source_(&source), device_(&device) {
   if (links.empty()) return;
   tied_outputs_.resize(source.outputs().size());
-  other_inputs_ = source.inputs();
+  tied_inputs_.resize(source.inputs().size());
   for (const StateLink& link : links) {
     const int input = port_number("input", link.input, source.inputs());
     const int output = port_number("output", link.output, source.outputs());
@@ -49,16 +52,15 @@ State::State(const Source& source, const Device& device, std::span<const StateLi
     if (!is_plain(port.dtype)) {
       unsupported("the state ", quote(port.name), " is ", declared_type(port), ", not numbers");
     }
-    if (std::erase_if(other_inputs_, [&](const Port& other) { return other.name == port.name; }) ==
-        0) {
-      fail("input ", quote(port.name), " is tied to two outputs");
-    }
+    if (tied_inputs_[input]) fail("input ", quote(port.name), " is tied to two outputs");
+    tied_inputs_[input] = true;
     tied_outputs_[output] = true;
     entries_.push_back({&port, input, output});
     if (link.axis) entries_.back().axis = checked_axis(port, *link.axis);
   }
-  for (Entry& entry : entries_) {
-    if (!entry.axis) entry.axis = growing_axis(*entry.port, other_inputs_);
+  const auto found = source.growing_axes(links);
+  for (size_t number = 0; number < entries_.size(); ++number) {
+    if (!entries_[number].axis) entries_[number].axis = found[number];
   }
 }
 
@@ -76,7 +78,7 @@ State::Contents State::allocate(const Entry& entry, DType dtype, Shape shape) co
     fail("the state ", quote(entry.port->name), " of shape ", shape, " has no axis ", *entry.axis);
   }
   const int64_t capacity = entry.axis ? shape[*entry.axis] : 0;
-  Buffer buffer = device_->allocate(bytes_of(dtype, shape));
+  Buffer buffer = device_->allocate(byte_size(dtype, shape));
   return {std::move(shape), capacity, std::move(buffer)};
 }
 
@@ -89,8 +91,8 @@ State::Contents State::upload(const Entry& entry, const Tensor& tensor) const {
 void State::move(Entry& entry, int64_t capacity) const {
   const DType dtype = entry.port->dtype;
   const AroundAxis around(entry.now.shape, *entry.axis);
-  Buffer buffer = device_->allocate(bytes_of(dtype, {around.outer, capacity, around.inner}));
-  const size_t position_bytes = bytes_of(dtype, {around.inner});
+  Buffer buffer = device_->allocate(byte_size(dtype, {around.outer, capacity, around.inner}));
+  const size_t position_bytes = byte_size(dtype, {around.inner});
   for (int64_t row = 0; row < around.outer && around.length * around.inner > 0; ++row) {
     const Address from{entry.now.buffer.get(), row * entry.now.capacity * position_bytes};
     device_->write(device_->download(from, {dtype, {around.length * around.inner}}),
@@ -134,12 +136,13 @@ void State::reset() {
 int64_t State::length() const {
   const auto first =
       std::ranges::find_if(entries_, [](const Entry& e) { return e.axis.has_value(); });
-  return first != entries_.end() && first->has_value ? first->now.shape[*first->axis] : 0;
+  if (first == entries_.end()) refuse_without_growth();
+  return first->has_value ? first->now.shape[*first->axis] : 0;
 }
 
 void State::truncate(int64_t length) {
   auto growing = entries_ | std::views::filter([](const Entry& e) { return e.axis.has_value(); });
-  if (growing.empty()) fail("no state grows, so none can be cut back");
+  if (growing.empty()) refuse_without_growth();
   for (const Entry& entry : growing) {
     const int64_t held = entry.has_value ? entry.now.shape[*entry.axis] : 0;
     if (length < 0 || length > held) {
@@ -152,6 +155,14 @@ void State::truncate(int64_t length) {
   }
 }
 
+void State::shrink() {
+  for (Entry& entry : entries_) {
+    if (!entry.has_value || !entry.axis) continue;
+    const int64_t enough = capacity_for(entry.now.shape[*entry.axis]);
+    if (enough < entry.now.capacity) move(entry, enough);
+  }
+}
+
 State State::fork() const {
   // No run writes into the buffer of a tensor that does not grow, so both can read it.
   State other = *this;
@@ -161,17 +172,15 @@ State State::fork() const {
   return other;
 }
 
-void State::add_inputs(const NamedTensors& given, Call& call) {
+void State::add_inputs(StateStart& start, Call& call) {
   std::optional<Tensor> stand_in;  // Most have the shape of the one before.
   for (Entry& entry : entries_) {
     const Port& port = *entry.port;
     if (call.has_input(entry.input)) {
       fail("input ", quote(port.name), " is kept as state: set the state to change it");
     }
-    if (!entry.has_value) {
-      const Shape shape = first_shape(port, entry.axis, other_inputs_, given);
-      entry.now = upload(entry, Tensor::zeros(port.dtype, shape));
-    }
+    if (!entry.has_value) entry.now = {entry.is_fed() ? start.shape_of(port, entry.axis) : Shape()};
+    if (!entry.is_fed()) continue;
     if (!stand_in || stand_in->dtype() != port.dtype || stand_in->shape() != entry.now.shape) {
       stand_in = Tensor::share(nullptr, port.dtype, entry.now.shape);
     }
@@ -182,8 +191,9 @@ void State::add_inputs(const NamedTensors& given, Call& call) {
 void State::add_outputs(Call& call) const {
   const auto first = std::ssize(call.sizes);
   for (const Entry& entry : entries_) {
-    Wanted wanted{.output = entry.output, .state_input = entry.input, .state_axis = entry.axis};
-    if (entry.axis) {
+    Wanted wanted{.output = entry.output, .state_input = entry.input};
+    if (entry.axis && entry.is_fed()) {
+      wanted.state_axis = entry.axis;
       const int64_t size = entry.now.capacity + kCapacityBias;
       wanted.capacity_symbol = static_cast<int>(
           std::find(call.sizes.begin() + first, call.sizes.end(), size) - call.sizes.begin());
@@ -205,7 +215,7 @@ void State::make_room(const Plan& plan, Call& call) {
   std::multimap<const void*, std::pair<Entry*, int64_t>> moves;
   for (size_t number = 0; number < entries_.size(); ++number) {
     Entry& entry = entries_[number];
-    if (!entry.axis) continue;
+    if (!wanted[number].state_axis) continue;
     const int64_t capacity = call.sizes[wanted[number].capacity_symbol] - kCapacityBias;
     if (capacity != entry.now.capacity) {
       moves.emplace(entry.now.buffer.get(), std::pair(&entry, capacity));
@@ -215,6 +225,11 @@ void State::make_room(const Plan& plan, Call& call) {
 }
 
 void State::lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers) {
+  for (Entry& entry : entries_) {
+    // Only now, when a plan has accepted their shape, are the zeros worth their memory.
+    if (entry.has_value || !entry.is_fed()) continue;
+    entry.now = upload(entry, Tensor::zeros(entry.port->dtype, entry.now.shape));
+  }
   make_room(plan, call);
   for (size_t number = 0; number < entries_.size(); ++number) {
     Entry& entry = entries_[number];
@@ -232,6 +247,13 @@ Buffer State::replace(size_t number, DType dtype, Shape shape) {
   };
   entry.next = at_place(place, [&] { return allocate(entry, dtype, std::move(shape)); });
   return entry.next.buffer;
+}
+
+void State::check(const StateStart& start) const {
+  for (const Entry& entry : entries_) {
+    if (entry.has_value || !entry.is_fed()) continue;
+    start.check(*entry.port, entry.axis, entry.now.shape, entry.next.shape);
+  }
 }
 
 void State::commit() noexcept {

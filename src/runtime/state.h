@@ -3,6 +3,7 @@
 #include "infer/state_link.h"
 #include "runtime/call.h"
 #include "runtime/plan.h"
+#include "runtime/state_start.h"
 
 namespace infer {
 
@@ -14,6 +15,7 @@ class State {
  public:
   State(const Source& source, const Device& device, std::span<const StateLink> links = {});
 
+  const std::vector<bool>& tied_inputs() const { return tied_inputs_; }
   /// Whether each output is tied to an input. Empty if none is.
   const std::vector<bool>& tied_outputs() const { return tied_outputs_; }
   /// With the axes that were found.
@@ -26,19 +28,23 @@ class State {
   /// Of the first tensor that grows.
   int64_t length() const;
   void truncate(int64_t length);
+  /// Gives up the room that cutting back has left.
+  void shrink();
   /// A state that goes its own way from here.
   State fork() const;
 
   // A run calls these in turn.
 
-  /// Gives the call the state's inputs, with no data. `given` are the caller's.
-  void add_inputs(const NamedTensors& given, Call& call);
+  /// Gives the call the state's inputs, with no data.
+  void add_inputs(StateStart& start, Call& call);
   /// Makes the call compute the next state, and gives it the sizes that tell the capacities.
   void add_outputs(Call& call) const;
   /// Makes room for what the plan appends, which may change those sizes. `buffers` is by slot.
   void lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers);
   /// A buffer for the next value of the state of this number.
   Buffer replace(size_t number, DType dtype, Shape shape);
+  /// Throws if the run shows that it started from the wrong shapes.
+  void check(const StateStart& start) const;
   void commit() noexcept;
 
  private:
@@ -51,6 +57,8 @@ class State {
   struct Entry {
     /// The shape that the buffer would have if it were full.
     Shape room() const;
+    /// With no value, an input that has a default is left to it.
+    bool is_fed() const { return has_value || !port->has_default; }
 
     const Port* port;
     int input;
@@ -70,8 +78,8 @@ class State {
   const Source* source_;
   const Device* device_;
   std::vector<Entry> entries_;
+  std::vector<bool> tied_inputs_;
   std::vector<bool> tied_outputs_;
-  std::vector<Port> other_inputs_;
 };
 
 }  // namespace infer

@@ -14,8 +14,7 @@ struct Spelling {
 
 constexpr std::array kPrefixes{Spelling{"present", "past_key_values"}, Spelling{"present", "past"},
                                Spelling{"new_", ""}, Spelling{"next_", ""}};
-constexpr std::array kSuffixes{Spelling{"N", ""}, Spelling{"n", ""}, Spelling{"_out", "_in"},
-                               Spelling{"_out", ""}};
+constexpr std::array kSuffixes{Spelling{"N", ""}, Spelling{"n", ""}, Spelling{"_out", "_in"}};
 
 std::vector<std::string> likely_inputs(std::string_view name) {
   std::vector<std::string> names;
@@ -28,29 +27,6 @@ std::vector<std::string> likely_inputs(std::string_view name) {
     }
   }
   return names;
-}
-
-std::vector<int> open_axes(const Port& port) {
-  std::vector<int> axes;
-  for (int axis = 0; port.shape && axis < std::ssize(*port.shape); ++axis) {
-    if (!(*port.shape)[axis].size) axes.push_back(axis);
-  }
-  return axes;
-}
-
-/// The size that the run gives to the first open axis that `fits(axis, name)`.
-template <class Fits>
-std::optional<int64_t> given_size(std::span<const Port> ports, const NamedTensors& given,
-                                  const Fits& fits) {
-  for (const Port& port : ports) {
-    const Tensor* const tensor = given.find(port.name);
-    for (const int axis : open_axes(port)) {
-      if (tensor && axis < tensor->rank() && fits(axis, (*port.shape)[axis].name)) {
-        return tensor->shape()[axis];
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -70,43 +46,16 @@ std::vector<StateLink> usual_links(const Source& source) {
   return links;
 }
 
-std::optional<int> growing_axis(const Port& state, std::span<const Port> others) {
-  const std::vector<int> axes = open_axes(state);
-  if (axes.empty()) return std::nullopt;
-  const std::string& name = (*state.shape)[axes.back()].name;
-  const auto mentions = [&](std::string_view word) {
-    return cat(state.name, ' ', name).find(word) != std::string::npos;
-  };
-  const auto has_such_an_axis = [&](const Port& other) {
-    return other.shape && std::ranges::count(*other.shape, name, &Dimension::name) > 0;
-  };
-  // It is the batch, or the positions of an encoder.
-  const bool is_set_by_inputs =
-      name.empty() ? axes.size() == 1 : std::ranges::any_of(others, has_such_an_axis);
-  if (is_set_by_inputs || mentions("batch") || mentions("encoder") || mentions("cross")) {
-    return std::nullopt;
+std::optional<InputAxis> namesake(const Call& call, const std::vector<bool>& is_state,
+                                  const Dimension& axis) {
+  const std::vector<Port>& ports = call.source->inputs();
+  for (int input = 0; !axis.name.empty() && input < std::ssize(ports); ++input) {
+    const auto& shape = ports[input].shape;
+    if (is_state[input] || !call.has_input(input) || !shape) continue;
+    const auto found = std::ranges::find(*shape, axis.name, &Dimension::name) - shape->begin();
+    if (found < call.inputs[input].rank()) return InputAxis{input, static_cast<int>(found)};
   }
-  return axes.back();
-}
-
-Shape first_shape(const Port& state, std::optional<int> growing_axis, std::span<const Port> others,
-                  const NamedTensors& given) {
-  if (!state.shape) {
-    fail("the model declares no shape for the state ", quote(state.name), ", so it must be set");
-  }
-  Shape shape;
-  for (const Dimension& axis : *state.shape) shape.push_back(axis.size.value_or(0));
-  std::vector<int> axes = open_axes(state);
-  std::erase(axes, growing_axis);
-  if (axes.empty()) return shape;
-  const std::string& batch = (*state.shape)[axes[0]].name;
-  const auto is_named_so = [&](int, const std::string& name) {
-    return !name.empty() && name == batch;
-  };
-  const auto is_first = [](int axis, const std::string&) { return axis == 0; };
-  shape[axes[0]] = given_size(others, given, is_named_so)
-                       .value_or(given_size(others, given, is_first).value_or(1));
-  return shape;
+  return std::nullopt;
 }
 
 }  // namespace infer

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/source.h"
-#include "infer/state_link.h"
+#include "runtime/call.h"
 
 // What the names and the declared shapes of a model's ports say about its state.
 namespace infer {
@@ -9,11 +8,13 @@ namespace infer {
 /// The pairs that are named as exporters name state.
 std::vector<StateLink> usual_links(const Source& source);
 
-/// The axis along which a state seems to grow. `others` are the inputs that are not state.
-std::optional<int> growing_axis(const Port& state, std::span<const Port> others);
+struct InputAxis {
+  int input;
+  int axis;
+};
 
-/// The shape of a state that has seen nothing yet, for a run that is given these tensors.
-Shape first_shape(const Port& state, std::optional<int> growing_axis, std::span<const Port> others,
-                  const NamedTensors& given);
+/// An axis that is declared equal to this one, in an input that the caller gives.
+std::optional<InputAxis> namesake(const Call& call, const std::vector<bool>& is_state,
+                                  const Dimension& axis);
 
 }  // namespace infer

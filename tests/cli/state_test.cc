@@ -35,6 +35,14 @@ TEST_F(BenchWithState, CarriesTheStateThroughAStream) {
   expect_error({"bench", model, "--depth", "2"}, 2, "--generate");
 }
 
+TEST_F(BenchWithState, AssumesNoSizeForATiedInput) {
+  const std::string model = save_text(
+      "g (float[n] x, float[t] past) => (float[u] present) { present = Concat<axis = 0>(past, x) "
+      "}");
+  const auto result = infer_json({"bench", model, "--state", "--duration", "0"});
+  EXPECT_EQ(result["data_sets"][0]["assumed_dims"].dump(), R"(["n"])");
+}
+
 TEST_F(BenchWithState, FillsTheCacheAndThenGenerates) {
   // Its logits are the sum of all the positions so far, and the length of the mask.
   const std::string model = save_text(R"(

@@ -18,6 +18,8 @@ def test_keeps_cuts_forks_and_sets_the_state() -> None:
     context.keep_state()
     [link] = context.state_links()
     assert (link.output, link.input, link.axis) == ("present", "past", 1)
+    context.prepare({"x": (1, 2, 2)}, last_position=["y"])
+    assert context.state() == {}
     outputs = context.run({"x": floats([[[1, 2], [3, 4]]])}, last_position=["y"])
     assert list(outputs) == ["y"]
     assert_close(outputs["y"], [[[7, 10]]])

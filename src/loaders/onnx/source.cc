@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "loaders/onnx/gaps.h"
+#include "loaders/onnx/growth.h"
 #include "loaders/onnx/scope.h"
 
 namespace infer::onnx {
@@ -36,6 +37,9 @@ class ModelSource final : public Source {
     std::vector<std::string_view> names;
     list_nodes(program_->document().graph, names);
     return names;
+  }
+  std::vector<std::optional<int>> growing_axes(std::span<const StateLink> links) const override {
+    return find_growing_axes(program_->document().graph, links);
   }
 
   Values build(Graph& graph, Inputs inputs, std::span<const int> wanted) const override {

@@ -33,6 +33,8 @@ class Context {
 
   /// Runs the model. The outputs own their memory, and outlive the context and the model.
   NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {});
+  /// As `Model::prepare`, for this context's next run: with its state, and with these options.
+  void prepare(const InputShapes& shapes, const RunOptions& options = {});
 
   /// Ties outputs to inputs. From now on the context feeds those inputs itself, starting from empty
   /// or zero, and a run that fails leaves them as they were. Any earlier state is dropped.
@@ -47,7 +49,8 @@ class Context {
   /// Replaces some of the state with copies of these.
   void set_state(const NamedTensors& tensors);
   void reset_state();
-  /// The positions in the state that grows, such as the tokens in a decoder's cache.
+  /// The positions in the state that grows, such as the tokens in a decoder's cache. Throws if none
+  /// does.
   std::int64_t state_length() const;
   /// Cuts the state that grows back to this length, and leaves the rest as it is.
   void truncate_state(std::int64_t length);

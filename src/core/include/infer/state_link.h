@@ -11,7 +11,7 @@ struct StateLink {
 
   std::string output;
   std::string input;
-  /// The axis along which it grows, if any. Left out, it is found from the input's declared shape.
+  /// The axis along which it grows, if any. Left out, it is found from the model's graph.
   std::optional<int> axis = {};
 };
 
