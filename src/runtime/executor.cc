@@ -72,9 +72,10 @@ NamedTensors Executor::run(const NamedTensors& inputs, const Selection& selectio
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
   ++entropy.moment;
-  make_call(inputs, selection, into, [&](const StateStart& start) {
+  make_call(inputs, selection, into, [&](StateStart& start) {
     execute(into);
-    state_.check(start);
+    const auto is_empty = [](const auto& output) { return output.first.size() == 0; };
+    state_.check(start, std::ranges::any_of(outputs_, is_empty));
   });
   engine_.count_call(!has_missed_);
   std::vector<NamedTensors::Entry> named;

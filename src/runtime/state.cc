@@ -249,10 +249,10 @@ Buffer State::replace(size_t number, DType dtype, Shape shape) {
   return entry.next.buffer;
 }
 
-void State::check(const StateStart& start) const {
+void State::check(StateStart& start, bool has_empty_output) const {
   for (const Entry& entry : entries_) {
     if (entry.has_value || !entry.is_fed()) continue;
-    start.check(*entry.port, entry.axis, entry.now.shape, entry.next.shape);
+    start.check(*entry.port, entry.axis, entry.now.shape, entry.next.shape, has_empty_output);
   }
 }
 

@@ -44,7 +44,7 @@ class State {
   /// A buffer for the next value of the state of this number.
   Buffer replace(size_t number, DType dtype, Shape shape);
   /// Throws if the run shows that it started from the wrong shapes.
-  void check(const StateStart& start) const;
+  void check(StateStart& start, bool has_empty_output) const;
   void commit() noexcept;
 
  private:

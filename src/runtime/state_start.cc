@@ -34,14 +34,16 @@ Shape StateStart::shape_of(const Port& state, std::optional<int> growing_axis) {
 }
 
 void StateStart::check(const Port& state, std::optional<int> growing_axis, const Shape& first,
-                       const Shape& next) const {
+                       const Shape& next, bool has_empty_output) {
   for (int axis = 0; axis < std::ssize(first); ++axis) {
     if (axis == growing_axis) continue;
     // An empty batch stays empty, and zeros on an axis that grows would pass for a history.
     const bool was_tried_empty = trial_ == 0 && !declared_size((*state.shape)[axis]);
     if (was_tried_empty ? next[axis] > 0 : next[axis] == first[axis]) continue;
+    // If an empty start leaves the outputs whole, it may be right, and so may a larger one.
+    if (was_tried_empty && !has_empty_output) unknown_.clear();
     fail("the state ", quote(state.name), " was started as ", first, " but came back as ", next,
-         unknown_.empty() ? cat(": ", kAdvice) : "");
+         unknown_.empty() ? cat(", so its start is unclear: ", kAdvice) : "");
   }
 }
 

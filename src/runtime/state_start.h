@@ -17,7 +17,7 @@ class StateStart {
   Shape shape_of(const Port& state, std::optional<int> growing_axis);
   /// Throws unless a run that started from `first`, and gave `next`, bears that start out.
   void check(const Port& state, std::optional<int> growing_axis, const Shape& first,
-             const Shape& next) const;
+             const Shape& next, bool has_empty_output);
   bool may_be_cause_of(const Error& error) const {
     return !unknown_.empty() && error.kind() == Error::Kind::Invalid;
   }

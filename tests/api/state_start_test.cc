@@ -93,6 +93,21 @@ TEST(StateStart, IsRefusedIfNoSizeIsBorneOut) {
   EXPECT_EQ(feed(context, ones, {2, 3}), std::vector(6, -2.F));
 }
 
+TEST(StateStart, IsRefusedIfBothEmptyAndZerosWouldRun) {
+  Context context = stateful(R"(g (float[?] x, float[?] rest) => (float[?] y, float[?] new_rest) {
+    zero = Constant<value = int64[1] {0}>()
+    two = Constant<value = int64[1] {2}>()
+    end = Constant<value = int64[1] {99}>()
+    hidden = Abs(rest)
+    all = Concat<axis = 0>(hidden, x)
+    y = Slice(all, zero, two)
+    new_rest = Slice(all, two, end)
+  })");
+  EXPECT_THAT(error_of([&] { feed(context, {1, 2}, {2}); }), HasSubstr("start is unclear"));
+  context.keep_state({{"new_rest", "rest", 0}});
+  EXPECT_THAT(feed(context, {1, 2}, {2}), ElementsAre(1, 2));
+}
+
 TEST(StateStart, IsTheDefaultOfAnInputThatHasOne) {
   Context context = stateful(R"(g (float[1] x, float[1] h, float[t] past)
       => (float[?] y, float[1] new_h, float[?] present) <float[1] h = {3}, float[1] past = {7}> {
