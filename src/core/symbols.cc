@@ -1,8 +1,8 @@
 #include "core/symbols.h"
 
 #include <algorithm>
-#include <bit>
 #include <array>
+#include <bit>
 
 #include "core/checked.h"
 #include "core/limits.h"
@@ -91,8 +91,9 @@ Dim Symbols::calculate(Dim a, char sign, Dim b) {
   if (const auto known = calculated_.find(key); known != calculated_.end()) {
     return simplest(known->second);
   }
-  const Dim result = intern(sign == '*' ? multiply(terms_of(a), terms_of(b))
-                                        : add_scaled(terms_of(a), terms_of(b), sign == '+' ? 1 : -1));
+  const Dim result =
+      intern(sign == '*' ? multiply(terms_of(a), terms_of(b))
+                         : add_scaled(terms_of(a), terms_of(b), sign == '+' ? 1 : -1));
   calculated_.emplace(key, result);
   return result;
 }
@@ -125,7 +126,8 @@ void Symbols::replace_a_symbol_in(const Formula& zero) {
   if (last_symbol_of(replacement) >= zero.last_symbol) return;
 
   const auto may_need_it = [&](const auto& each) {
-    return std::ranges::any_of(each.first, [&](int n) { return n == atom || atoms_[n].symbol < 0; });
+    return std::ranges::any_of(each.first,
+                               [&](int n) { return n == atom || atoms_[n].symbol < 0; });
   };
   // A quotient's parts were interned before it, so they are already rewritten when it is reached.
   const size_t existing = formulas_.size();
