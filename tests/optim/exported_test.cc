@@ -28,16 +28,16 @@ TEST(ExportedBlocks, RunAConvolutionBatchNormResidualAndActivationAsOneStep) {
   const auto weight = [&](const Shape& shape) {
     return m.weight(random_floats(shape, ++seed, 0.05F, 0.5F));
   };
-  const auto convolve = [&](const std::string& x) {
+  const auto convolve = [&](const std::string& x, int64_t channels) {
     const std::string y =
-        m.node("Conv", {x, weight({8, 8, 3, 3}), weight({8})}, {{"pads", Ints{1, 1, 1, 1}}});
+        m.node("Conv", {x, weight({8, channels, 3, 3}), weight({8})}, {{"pads", Ints{1, 1, 1, 1}}});
     return m.node("BatchNormalization", {y, weight({8}), weight({8}), weight({8}), weight({8})});
   };
-  m.input("x", DType::F32, {"batch", 8, "height", "width"});
-  const std::string stem = m.node("Relu", {convolve("x")});
-  const std::string block = m.node("Relu", {m.node("Add", {convolve(stem), stem})});
+  m.input("x", DType::F32, {"batch", 3, "height", "width"});
+  const std::string stem = m.node("Relu", {convolve("x", 3)});
+  const std::string block = m.node("Relu", {m.node("Add", {convolve(stem, 8), stem})});
   m.output(m.node("Flatten", {m.node("GlobalAveragePool", {block})}));
-  EXPECT_THAT(steps_of(m, Model::from_bytes(m.bytes()), random_floats({2, 8, 5, 6})),
+  EXPECT_THAT(steps_of(m, Model::from_bytes(m.bytes()), random_floats({2, 3, 5, 6})),
               ElementsAre("Conv", "Conv", "ReduceMean"));
 }
 
