@@ -40,7 +40,7 @@ InspectResult inspect_command(const Options& options) {
                                 : profile(model, result.inputs.tensors, kSecondsToProfile);
   });
   const PlanReport& plan = result.plan.emplace(part_between(whole, options.from, options.to));
-  if (!options.dot.empty()) write_text(options.dot, to_dot(plan));
+  if (!options.dot.empty()) write_text(options.dot, plan.dot);
   if (!options.html.empty()) write_text(options.html, to_html(plan));
   return result;
 }

@@ -23,9 +23,6 @@ const Op& const_op() {
   return op;
 }
 
-}  // namespace
-namespace {
-
 bool depends_on_call(const Node& node) {
   return node.op.as<Input>() || node.op.is_impure() ||
          std::ranges::any_of(node.inputs, [](Value input) { return input.node().varies; });

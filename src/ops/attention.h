@@ -14,6 +14,8 @@ namespace infer {
 ///     result   batch x queries x heads x value depth    the order that a projection wants next
 struct Attention {
   static constexpr std::string_view kName = "Attention";
+  /// Adding a score to a number as low as this leaves the number.
+  static constexpr double kSwallowsScores = -1e30;
   auto fields() const { return std::tie(scale, zeroes_nan_weights, tanh_scale, weight_type); }
   static Facts infer(Inputs inputs);
   static std::optional<AxisLinks> along(Inputs inputs, int axis);

@@ -78,9 +78,6 @@ class ScoreReader {
   }
 
  private:
-  /// Adding a score to a number as low as this leaves the number.
-  static constexpr double kSwallowsScores = -1e30;
-
   std::optional<Scores> read_operands(Value value) {
     if (value.produced_by<MatMul>()) return Scores{value};
     if (regroups_matrices(value)) return read(value.operand(0));
@@ -130,7 +127,7 @@ class ScoreReader {
     const Value fill = operand(3 - side);
     const Value kept = scores.mask ? scores.mask : scalar_like(fill, 0);
     scores.mask = side == 1 ? where(operand(0), kept, fill) : where(operand(0), fill, kept);
-    if (value.operand(3 - side).uniform().value_or(0) <= kSwallowsScores) return true;
+    if (value.operand(3 - side).uniform().value_or(0) <= Attention::kSwallowsScores) return true;
     const Value passes = side == 1 ? operand(0) : apply(Fn::Not, {operand(0)});
     scores.gate = scores.gate ? apply(Fn::And, {scores.gate, passes}) : passes;
     return true;

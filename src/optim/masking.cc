@@ -116,8 +116,7 @@ class Unmasking {
       inputs[1] = where(picked, inputs[1], scalar_like(inputs[1], 0));
     }
     m_.patch().draft().set_name(node.name);
-    if (node.op.as<Reshape>()) return reshape(inputs[0], shape);
-    return node.op.as<Broadcast>() ? broadcast_to(inputs[0], shape) : wire(node.op, inputs);
+    return rewire(node.op, inputs, shape);
   }
 
   bool picks_rows(const Node& node, int axis) const {

@@ -3,6 +3,7 @@
 #include "ops/gather.h"
 #include "ops/views.h"
 #include "optim/rules.h"
+#include "optim/views.h"
 
 namespace infer {
 namespace {
@@ -30,8 +31,7 @@ Value cut_operands(Match& m, const Cut& cut, Value value, int axis, int most_vie
     if (!source) return {};
     Dims shape = value.shape();
     shape[axis] = cut.count;
-    if (node.op.as<Reshape>()) return reshape(source, shape);
-    return node.op.as<Broadcast>() ? broadcast_to(source, shape) : wire(node.op, {source});
+    return rewire(node.op, {&source, 1}, shape);
   }
   // Two gathers of different axes would trade places for ever.
   if (node.op.as<Gather>() && m.root().op.as<Gather>() && links->front()) return {};

@@ -93,6 +93,11 @@ Value rearrange(Value x, const AxisChange& change) {
   return reshape(x, change.to());
 }
 
+Value rewire(const Op& op, Inputs inputs, const Dims& shape) {
+  if (op.as<Reshape>()) return reshape(inputs[0], shape);
+  return op.as<Broadcast>() ? broadcast_to(inputs[0], shape) : wire(op, inputs);
+}
+
 int64_t cost_of(const AxisChange& change, Value like) {
   return view_count(change) + (change.reorders() ? bytes_on_each_call(like) : 0);
 }

@@ -13,6 +13,10 @@ std::optional<AxisChange> change_behind(Value value);
 /// Wires the change, as up to three views.
 Value rearrange(Value x, const AxisChange& change);
 
+/// Wires a node's operator to inputs of other sizes. `shape` is that of the new result, which a
+/// reshape or a broadcast has to be told.
+Value rewire(const Op& op, Inputs inputs, const Dims& shape);
+
 /// What the rules that move views make less of: the bytes that are transposed on each call, and one
 /// for each view. This is the cost of wiring a change of a value with the elements of `like`.
 int64_t cost_of(const AxisChange& change, Value like);

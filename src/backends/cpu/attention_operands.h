@@ -24,7 +24,7 @@ class AttentionOperands {
   /// How many keys there are up to the last that the mask does not shut out. Those after it get a
   /// weight of exactly zero, and need no work. A mask that shuts out all of them is only a bias.
   int64_t visible_keys(const float* mask) const {
-    constexpr float kShut = -1e30F;
+    constexpr auto kShut = static_cast<float>(Attention::kSwallowsScores);
     int64_t count = keys_.shape[2];
     while (count > 0 && mask[count - 1] <= kShut) --count;
     return count > 0 && mask[count - 1] > kShut / 1024 ? count : keys_.shape[2];

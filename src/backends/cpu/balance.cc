@@ -9,7 +9,7 @@ namespace infer::cpu {
 Balance::Balance(const Panels& panels)
     : panels_(panels),
       row_sizes_(panels.depth),
-      column_sizes_(round_up(panels.columns, panels.lanes)),
+      column_sizes_(panels.padded_columns()),
       excesses_(column_sizes_.size()),
       spreads_(panels.count()) {}
 

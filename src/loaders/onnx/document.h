@@ -41,6 +41,16 @@ struct NodeDef {
   std::int64_t opset = 0;  ///< The version of its domain, or 0 if none is imported.
 };
 
+inline std::vector<const GraphDef*> subgraphs_of(const NodeDef& node) {
+  std::vector<const GraphDef*> graphs;
+  for (const auto& [key, attribute] : node.attributes) {
+    if (const auto* graph = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
+      graphs.push_back(graph->get());
+    }
+  }
+  return graphs;
+}
+
 /// Null if the node has none of this name.
 inline const Attribute* find_attribute(const NodeDef& node, std::string_view name) {
   for (const auto& [key, attribute] : node.attributes) {

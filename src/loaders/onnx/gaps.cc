@@ -63,11 +63,7 @@ template <class Visit>
 void for_each_node(const GraphDef& graph, const Visit& visit) {
   for (const NodeDef& node : graph.nodes) {
     visit(node);
-    for (const auto& [key, attribute] : node.attributes) {
-      if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
-        for_each_node(**body, visit);
-      }
-    }
+    for (const GraphDef* body : subgraphs_of(node)) for_each_node(*body, visit);
   }
 }
 

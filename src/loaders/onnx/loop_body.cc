@@ -13,16 +13,6 @@ namespace {
 using Names = std::unordered_set<std::string_view>;
 using Nodes = std::vector<const NodeDef*>;
 
-std::vector<const GraphDef*> subgraphs_of(const NodeDef& node) {
-  std::vector<const GraphDef*> graphs;
-  for (const auto& [key, attribute] : node.attributes) {
-    if (const auto* graph = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
-      graphs.push_back(graph->get());
-    }
-  }
-  return graphs;
-}
-
 /// Calls `is_pure` on each node that needs nothing of the turn, in order.
 template <class IsPure>
 void visit_invariants(const Subgraph& body, const Nodes& nodes, const IsPure& is_pure) {

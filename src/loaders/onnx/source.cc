@@ -16,11 +16,7 @@ namespace {
 
 void list_nodes(const GraphDef& graph, std::vector<std::string_view>& names) {
   for (const NodeDef& node : graph.nodes) {
-    for (const auto& [key, attribute] : node.attributes) {
-      if (const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
-        list_nodes(**body, names);
-      }
-    }
+    for (const GraphDef* body : subgraphs_of(node)) list_nodes(*body, names);
     names.push_back(name_of(node));
   }
 }

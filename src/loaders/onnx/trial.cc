@@ -71,11 +71,9 @@ class Trial {
     for (const std::string& name : node.inputs) {
       if (!name.empty()) certainty = std::min(certainty, certainties_[name]);
     }
-    for (const auto& [key, attribute] : node.attributes) {
-      const auto* body = std::get_if<std::shared_ptr<GraphDef>>(&attribute);
-      if (!body) continue;
+    for (const GraphDef* body : subgraphs_of(node)) {
       // A branch may be meant for other shapes, and so never be taken on these.
-      visit(**body, &scope, std::min(most, Certainty::Type));
+      visit(*body, &scope, std::min(most, Certainty::Type));
       certainty = Certainty::Nothing;
     }
     const bool is_lowered = !gap_of(node, program_) && lower(node, scope, certainty);

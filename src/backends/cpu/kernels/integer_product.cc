@@ -34,7 +34,7 @@ class IntegerProductKernel final : public Kernel {
 
     const Panels& panels = weights_->panels();
     const Tensor given = site.inputs[3].constant()->values().cast(DType::I32);
-    sums_.resize(round_up(panels.columns, panels.lanes));
+    sums_.resize(panels.padded_columns());
     zeros_.resize(sums_.size());
     for (int64_t column = 0; column < panels.columns; ++column) {
       zeros_[column] = given.values<std::int32_t>()[column % given.size()] - weights_->offset();

@@ -28,8 +28,7 @@ HWY_INLINE void prefetch(const SpacedRows& rows, int64_t first, int64_t end) {
 HWY_INLINE Vector products(const float* query, const SpacedRows& keys, int64_t first,
                            int64_t count) {
   Vector sums[kLanes];
-  INFER_UNROLL
-  for (Vector& sum : sums) sum = zero();
+  clear(sums);
   for (int64_t at = 0; at < keys.length; at += kLanes) {
     const Vector factor = load(query + at);
     const float* key = keys.data + first * keys.step + at;

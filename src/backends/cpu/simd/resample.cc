@@ -44,8 +44,7 @@ void resample_rows(const Taps& taps, const float* x, int64_t rows, int64_t old_l
   for (int64_t row = 0; row < rows; row += kRows) {
     for (int64_t at = 0; at < taps.length; at += kLanes) {
       Vector sums[kRows];
-      INFER_UNROLL
-      for (Vector& sum : sums) sum = zero();
+      clear(sums);
       for (int64_t entry = at; entry < taps.count * taps.step; entry += taps.step) {
         add_tap(sums, taps.sources + entry, load(taps.weights + entry), x + row * old_length,
                 rows - row, old_length);
@@ -63,8 +62,7 @@ template <int kVectors>
 HWY_INLINE void weigh_rows(const Taps& taps, int64_t at, const float* x, int64_t columns,
                            int64_t count, float* to) {
   Vector sums[kVectors];
-  INFER_UNROLL
-  for (Vector& sum : sums) sum = zero();
+  clear(sums);
   for (int64_t entry = at; entry < taps.count * taps.step; entry += taps.step) {
     const float* const row = x + taps.sources[entry] * columns;
     INFER_UNROLL

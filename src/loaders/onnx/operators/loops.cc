@@ -44,10 +44,8 @@ std::vector<const NodeDef*> readers_of(std::string_view name, const Subgraph& bo
   std::vector<const NodeDef*> readers;
   for (const NodeDef& node : body.definition->nodes) {
     auto reads = std::ranges::count(node.inputs, name);
-    for (const auto& [key, attribute] : node.attributes) {
-      if (const auto* inner = std::get_if<std::shared_ptr<GraphDef>>(&attribute)) {
-        reads += std::ranges::count(body.program->captures(**inner), name);
-      }
+    for (const GraphDef* inner : subgraphs_of(node)) {
+      reads += std::ranges::count(body.program->captures(*inner), name);
     }
     readers.insert(readers.end(), reads, &node);
   }
