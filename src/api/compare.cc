@@ -192,7 +192,7 @@ class Investigation {
   }
 
   /// Rewrites as for the model's own device, as far as is allowed, and runs on `device`.
-  Outcome run(std::shared_ptr<const Source> source, std::shared_ptr<const Device> device,
+  Outcome run(std::shared_ptr<const Source> source, std::shared_ptr<const Backend> device,
               Allowance left) const {
     std::vector<std::string> patches;
     const auto rewrite = [&](Graph& graph) {
@@ -223,7 +223,7 @@ class Investigation {
   }
 
   /// Computes one landmark, and the earlier ones that the rest of the model still needs.
-  Finding run_cut(size_t at, std::shared_ptr<const Device> device, Allowance allowance) const {
+  Finding run_cut(size_t at, std::shared_ptr<const Backend> device, Allowance allowance) const {
     std::vector<size_t> numbers{at};
     for (size_t earlier = 0; earlier < at; ++earlier) {
       if (landmarks_[earlier].last_reader > landmarks_[at].wired_by) numbers.push_back(earlier);
@@ -262,7 +262,7 @@ class Investigation {
   Engine& model_;
   const NamedTensors& inputs_;
   const CompareOptions& options_;
-  const std::shared_ptr<const Device> reference_ = cpu::make_reference_device();
+  const std::shared_ptr<const Backend> reference_ = cpu::make_reference_device();
   std::vector<Landmark> landmarks_;
   NamedTensors expected_;  // For each landmark.
 };

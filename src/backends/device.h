@@ -21,6 +21,9 @@ struct Frame {
   std::span<const Address> inputs;
   std::span<const Address> outputs;
   Address scratch;
+  // The step, for an error that the device finds only after the launch has returned.
+  std::string_view op = {};
+  std::string_view name = {};
 };
 
 /// The operands of a step once the symbols have values. Not all outputs are empty.
@@ -60,24 +63,53 @@ class Kernel {
   virtual Launch bind(const BoundOperands& operands) const = 0;
 };
 
-/// Something that runs kernels, in the order in which they are launched from one thread.
-class Device : public Target {
+/// A contiguous tensor on the host, and where on a device its elements come from.
+struct Download {
+  Address from;
+  Tensor to;
+};
+
+/// Runs of bytes that lie at even distances, on both sides of a copy.
+struct ByteRows {
+  size_t bytes;
+  size_t count = 1;
+  size_t from_pitch = 0;
+  size_t to_pitch = 0;
+};
+
+/// One device, as the engine drives it. It runs kernels in the order in which they are launched
+/// from one thread. Any number of threads may use it at once.
+class Backend : public Target {
  public:
   virtual std::string description() const = 0;
+  /// The same for all who can use each other's buffers, and null if those are host memory.
+  virtual const void* address_space() const { return this; }
+  bool is_host() const { return address_space() == nullptr; }
 
   /// For an operator that it accepts. It must accept `Copy`, which reads and writes any layout.
   virtual std::unique_ptr<Kernel> compile(const Op& op, Inputs inputs) const = 0;
-
-  virtual Buffer allocate(size_t bytes) const = 0;
-  /// Puts a contiguous tensor where kernels can read it. It may be shared rather than copied.
-  virtual Buffer upload(const Tensor& tensor) const = 0;
-  /// A buffer for kernels to write the elements of `tensor` into. It may be the tensor's own.
-  virtual Buffer stand_in(const Tensor& tensor) const = 0;
-  /// Waits for earlier launches. The result may be a view, which later launches can change.
-  virtual Tensor download(Address from, const TensorType& type) const = 0;
-  virtual void write(const Tensor& from, Address to) const = 0;
+  /// Calls `launches`, which it may hold back and then start together.
+  virtual void batch(const std::function<void()>& launches) const { launches(); }
   /// Waits for earlier launches.
   virtual void finish() const = 0;
+
+  /// It may be let go while launches that use it are under way.
+  virtual Buffer allocate(size_t bytes) const = 0;
+  /// Puts a contiguous tensor where kernels can read it. It may be shared rather than copied.
+  virtual Buffer upload(const Tensor& tensor) const;
+  /// A buffer for kernels to write the elements of `tensor` into. It may be the tensor's own.
+  virtual Buffer stand_in(const Tensor& tensor) const { return allocate(tensor.byte_size()); }
+  virtual void write(const Tensor& from, Address to) const = 0;
+  /// Waits for earlier launches. The result may be a view, which later launches can change.
+  virtual Tensor download(Address from, const TensorType& type) const = 0;
+  /// Waits for earlier launches, and for these.
+  virtual void read(std::span<const Download> downloads) const;
+  virtual void copy(Address from, Address to, const ByteRows& rows) const;
+
+  /// What it has taken of the device's own memory, in use or kept for reuse.
+  virtual size_t reserved_bytes() const { return 0; }
+  /// Gives back what is kept for reuse.
+  virtual void trim() const {}
 };
 
 }  // namespace infer

@@ -5,7 +5,7 @@
 
 namespace infer {
 
-std::unique_ptr<Device> open_device(std::string_view name, int threads) {
+std::unique_ptr<Backend> open_device(std::string_view name, int threads) {
   if (threads < 0 || threads > limits::kThreads) {
     fail("the number of threads must be from 1 to ", limits::kThreads, ", or 0 for the default");
   }

@@ -5,6 +5,6 @@
 namespace infer {
 
 /// Throws, naming the choices, if there is no such device. Zero threads means the usable cores.
-std::unique_ptr<Device> open_device(std::string_view name, int threads);
+std::unique_ptr<Backend> open_device(std::string_view name, int threads);
 
 }  // namespace infer

@@ -55,6 +55,12 @@ Tensor Tensor::share(std::shared_ptr<void> data, DType dtype, Shape shape) {
   return {std::move(data), dtype, std::move(shape), {}};
 }
 
+Tensor Tensor::at(std::shared_ptr<Residence> residence, DType dtype, Shape shape) {
+  Tensor tensor = share(std::move(residence), dtype, std::move(shape));
+  tensor.is_on_device_ = true;
+  return tensor;
+}
+
 Tensor Tensor::borrow(const void* data, DType dtype, Shape shape, Shape strides,
                       std::function<void()> release) {
   if (!data && volume(shape) > 0) fail("a tensor of shape ", shape, " borrows a null pointer");
@@ -108,7 +114,9 @@ Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }
 
 Tensor Tensor::reshaped(Shape shape) const {
   if (volume(shape) != size_) fail("a tensor of shape ", shape_, " cannot become ", shape);
-  return share(contiguous().data_, dtype_, std::move(shape));
+  Tensor result = share(contiguous().data_, dtype_, std::move(shape));
+  result.is_on_device_ = is_on_device_;
+  return result;
 }
 
 Tensor Tensor::cast(DType dtype) const {
@@ -119,7 +127,7 @@ Tensor Tensor::cast(DType dtype) const {
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, int64_t offset) const {
-  void* const first = static_cast<std::byte*>(data_.get()) + offset * int64_t(size_of(dtype_));
+  void* const first = static_cast<std::byte*>(mutable_data()) + offset * int64_t(size_of(dtype_));
   return {{data_, first}, dtype_, std::move(shape), std::move(strides)};
 }
 
@@ -138,7 +146,7 @@ void Tensor::assign(const Tensor& source) const {
     fail("cannot assign ", source.dtype_, " ", source.shape_, " to ", dtype_, " ", shape_);
   }
   const RowWalk walk(shape_, {strides_, source.strides_});
-  copy_rows(walk, 0, walk.rows(), dtype_, data_.get(), source.data());
+  copy_rows(walk, 0, walk.rows(), dtype_, mutable_data(), source.data());
 }
 
 int64_t Tensor::capacity(int axis) const {
@@ -163,6 +171,10 @@ Tensor Tensor::resized(int axis, int64_t length) const {
   result.growing_axis_ = axis;
   result.capacity_ = room;
   return result;
+}
+
+void Tensor::refuse_access() {
+  fail("the tensor is on a device: read it through that device first");
 }
 
 void Tensor::require_size(size_t count) const {

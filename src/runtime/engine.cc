@@ -33,7 +33,7 @@ size_t bytes_of_new_weights(const Plan& plan, std::unordered_set<const Weight*> 
 
 }  // namespace
 
-Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
+Engine::Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool optimize,
                const SourceLoader& load, size_t cache_limit)
     : heap_(Heap::create(memory_limit)),
       device_(std::move(device)),
@@ -46,7 +46,7 @@ Engine::Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimiz
       cache_(cache_limit ? cache_limit : default_cache_limit(memory_limit)) {}
 
 Engine::Engine(const Engine& model, std::shared_ptr<const Source> source,
-               std::shared_ptr<const Device> device, Rewriter rewriter)
+               std::shared_ptr<const Backend> device, Rewriter rewriter)
     : heap_(model.heap_),
       device_(std::move(device)),
       optimize_(model.optimize_),

@@ -24,17 +24,17 @@ class Engine {
   };
 
   /// Limits of zero mean the defaults.
-  Engine(std::unique_ptr<Device> device, size_t memory_limit, bool optimize,
+  Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool optimize,
          const SourceLoader& load, size_t cache_limit = 0);
   /// An engine for an experiment on a model, whose weights must be locked for as long as it lives.
   Engine(const Engine& model, std::shared_ptr<const Source> source,
-         std::shared_ptr<const Device> device, Rewriter rewriter);
+         std::shared_ptr<const Backend> device, Rewriter rewriter);
 
   const Source& source() const { return *source_; }
   const std::shared_ptr<const Source>& shared_source() const { return source_; }
   const CallChecker& checker() const { return checker_; }
-  const Device& device() const { return *device_; }
-  const std::shared_ptr<const Device>& shared_device() const { return device_; }
+  const Backend& device() const { return *device_; }
+  const std::shared_ptr<const Backend>& shared_device() const { return device_; }
   bool optimizes() const { return optimize_; }
   Heap& heap() const { return *heap_; }
   PlanCache& cache() { return cache_; }
@@ -54,7 +54,7 @@ class Engine {
 
  private:
   std::shared_ptr<Heap> heap_;
-  std::shared_ptr<const Device> device_;
+  std::shared_ptr<const Backend> device_;
   bool optimize_;
   Rewriter rewriter_;
   std::timed_mutex build_mutex_;  // Guards the weights, which only a build touches.

@@ -180,7 +180,7 @@ bool Executor::is_bound(size_t stage, const Shape& sizes) const {
 }
 
 bool Executor::try_plan(const NamedTensors& into) {
-  const Device& device = engine_.device();
+  const Backend& device = engine_.device();
   const Plan& plan = *plan_;
   outputs_.resize(call_.wanted.size() - plan.states.size());
   buffers_.assign(plan.slots.size(), nullptr);
@@ -245,15 +245,12 @@ const Binding& Executor::enter_stage(size_t number) {
 
 void Executor::reserve_arena(const Binding& binding) {
   if (arena_ && arena_bytes_ >= binding.arena_bytes()) return;
-  const Device& device = engine_.device();
+  const Backend& device = engine_.device();
   // Between calls nothing in it is live, so the old one can go first.
   Buffer old = std::exchange(arena_, nullptr);
   if (binding.stage_number() == 0) old.reset();
   arena_ = device.allocate(binding.arena_bytes());
-  if (old) {
-    device.write(device.download({old.get()}, {DType::U8, {int64_t(arena_bytes_)}}),
-                 {arena_.get()});
-  }
+  if (old) device.copy({old.get()}, {arena_.get()}, {arena_bytes_});
   arena_bytes_ = binding.arena_bytes();
 }
 

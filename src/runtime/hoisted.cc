@@ -5,7 +5,7 @@
 
 namespace infer {
 
-HoistedResults run_hoisted_steps(const Binding& binding, const Device& device,
+HoistedResults run_hoisted_steps(const Binding& binding, const Backend& device,
                                  std::vector<Buffer>& buffers) {
   const Plan& plan = binding.plan();
   const Sizes sizes = binding.sizes();

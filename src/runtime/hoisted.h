@@ -11,7 +11,7 @@ struct HoistedResults {
 };
 
 /// `buffers` holds the results of the earlier stages, by slot, and is given the new ones.
-HoistedResults run_hoisted_steps(const Binding& binding, const Device& device,
+HoistedResults run_hoisted_steps(const Binding& binding, const Backend& device,
                                  std::vector<Buffer>& buffers);
 
 }  // namespace infer

@@ -7,7 +7,7 @@ namespace {
 
 class HostKernel final : public Kernel {
  public:
-  HostKernel(const Device& device, const Node& node) : device_(device), op_(node.op) {
+  HostKernel(const Backend& device, const Node& node) : device_(device), op_(node.op) {
     for (const Value& input : node.inputs) inputs_.push_back({input.dtype(), input.shape()});
     for (const Fact& output : node.outputs) outputs_.push_back({output.dtype, output.shape});
   }
@@ -29,7 +29,7 @@ class HostKernel final : public Kernel {
   }
 
  private:
-  const Device& device_;
+  const Backend& device_;
   Op op_;
   Facts inputs_;
   Facts outputs_;
@@ -37,7 +37,7 @@ class HostKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_host_kernel(const Device& device, const Node& node) {
+std::unique_ptr<Kernel> make_host_kernel(const Backend& device, const Node& node) {
   return std::make_unique<HostKernel>(device, node);
 }
 

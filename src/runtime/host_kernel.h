@@ -5,6 +5,6 @@
 namespace infer {
 
 /// Runs a primitive that the device has no kernel for, on the reference evaluator.
-std::unique_ptr<Kernel> make_host_kernel(const Device& device, const Node& node);
+std::unique_ptr<Kernel> make_host_kernel(const Backend& device, const Node& node);
 
 }  // namespace infer

@@ -35,7 +35,8 @@ Launch SizedOperands::bind(const Step& step) const {
 void run_step(const Step& step, const Launch& launch, std::span<const Address> addresses,
               Address scratch) {
   const size_t inputs = step.inputs.size();
-  const Frame frame{addresses.first(inputs), addresses.subspan(inputs), scratch};
+  const Frame frame{addresses.first(inputs), addresses.subspan(inputs), scratch, step.op,
+                    step.name};
   at_place([&] { return place_of(step); }, [&] { launch.run(frame); });
 }
 

@@ -20,7 +20,7 @@ using Update = StateWiring::Update;
 
 /// A constant's plain elements on a device.
 struct Uploaded final : WeightForm {
-  Uploaded(const Tensor& values, const Device& device)
+  Uploaded(const Tensor& values, const Backend& device)
       : buffer(device.upload(values.contiguous())) {}
 
   Buffer buffer;
@@ -48,7 +48,7 @@ Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoiste
 class Lowering {
  public:
   Lowering(std::span<const Node* const> order, std::span<const StateWiring> states,
-           const Device& device, Joining joining, Plan& plan)
+           const Backend& device, Joining joining, Plan& plan)
       : device_(device), plan_(plan) {
     for (const StateWiring& state : states) add_state(state);
     find_places(order, joining, places_);
@@ -316,7 +316,7 @@ class Lowering {
     add_copy(value, add_slot(Kind::Fresh, value.fact(), index));
   }
 
-  const Device& device_;
+  const Backend& device_;
   Plan& plan_;
   std::unordered_map<Value, Operand, ValueHash> operands_;
   std::unordered_map<Value, Operand, ValueHash> copies_;
@@ -329,7 +329,7 @@ class Lowering {
 };
 
 void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring> states,
-                 const Device& device, Joining joining, Plan& plan) {
+                 const Backend& device, Joining joining, Plan& plan) {
   Lowering lowering(order, states, device, joining, plan);
   for (const Node* node : order) {
     poll_cancellation();
@@ -348,7 +348,7 @@ bool joins_in_arena(const Plan& plan) {
 }  // namespace
 
 void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
-           const Device& device, Plan& plan) {
+           const Backend& device, Plan& plan) {
   const std::vector<const Node*> order = evaluation_order(roots);
   Plan copying = plan;
   lower_nodes(order, states, device, Joining::InPlace, plan);

@@ -10,7 +10,7 @@ using Rewriter = std::function<RewriteLog(Graph&)>;
 
 struct PlanRequest {
   WeightStore& weights;
-  const Device& device;
+  const Backend& device;
   const Rewriter& rewrite;
   const Call& call;
   /// The values of the first symbols: the call's sizes, and any that it has measured since.

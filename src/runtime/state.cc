@@ -40,7 +40,7 @@ Shape State::Entry::room() const {
   return shape;
 }
 
-State::State(const Source& source, const Device& device, std::span<const StateLink> links)
+State::State(const Source& source, const Backend& device, std::span<const StateLink> links)
     : source_(&source), device_(&device) {
   if (links.empty()) return;
   tied_outputs_.resize(source.outputs().size());
@@ -93,11 +93,11 @@ void State::move(Entry& entry, int64_t capacity) const {
   const AroundAxis around(entry.now.shape, *entry.axis);
   Buffer buffer = device_->allocate(byte_size(dtype, {around.outer, capacity, around.inner}));
   const size_t position_bytes = byte_size(dtype, {around.inner});
-  for (int64_t row = 0; row < around.outer && around.length * around.inner > 0; ++row) {
-    const Address from{entry.now.buffer.get(), row * entry.now.capacity * position_bytes};
-    device_->write(device_->download(from, {dtype, {around.length * around.inner}}),
-                   {buffer.get(), row * capacity * position_bytes});
-  }
+  device_->copy({entry.now.buffer.get()}, {buffer.get()},
+                {.bytes = around.length * position_bytes,
+                 .count = static_cast<size_t>(around.outer),
+                 .from_pitch = entry.now.capacity * position_bytes,
+                 .to_pitch = capacity * position_bytes});
   entry.now.capacity = capacity;
   entry.now.buffer = std::move(buffer);
   entry.next = {};

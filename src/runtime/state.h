@@ -13,7 +13,7 @@ namespace infer {
 /// buffers, so nothing changes until `commit`.
 class State {
  public:
-  State(const Source& source, const Device& device, std::span<const StateLink> links = {});
+  State(const Source& source, const Backend& device, std::span<const StateLink> links = {});
 
   const std::vector<bool>& tied_inputs() const { return tied_inputs_; }
   /// Whether each output is tied to an input. Empty if none is.
@@ -76,7 +76,7 @@ class State {
   void move(Entry& entry, int64_t capacity) const;
 
   const Source* source_;
-  const Device* device_;
+  const Backend* device_;
   std::vector<Entry> entries_;
   std::vector<bool> tied_inputs_;
   std::vector<bool> tied_outputs_;

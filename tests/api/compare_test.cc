@@ -32,7 +32,7 @@ struct WrongKernelDevice final : ForwardingDevice {
   }
 };
 
-Model model_on(std::unique_ptr<Device> device, const std::string& text) {
+Model model_on(std::unique_ptr<Backend> device, const std::string& text) {
   const std::string bytes = serialize_text(text);
   return Model(std::make_shared<Model::Impl>(std::move(device), 0, true, [&](WeightStore& weights) {
     return onnx::make_source(onnx::read_document(std::as_bytes(std::span(bytes)), {}), weights, {});

@@ -22,7 +22,7 @@ namespace {
 
 /// Its buffers are small numbers, which crash if they are read through. It has no kernel but
 /// `Copy`, and puts off each launch until it is told to wait.
-class RemoteDevice final : public Device {
+class RemoteDevice final : public Backend {
  public:
   std::string description() const override { return "remote"; }
   bool accepts(const Op& op, Inputs /*inputs*/) const override { return op.as<Copy>() != nullptr; }

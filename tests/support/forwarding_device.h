@@ -5,11 +5,12 @@
 namespace infer::test {
 
 /// The CPU, for a test to change a part of.
-class ForwardingDevice : public Device {
+class ForwardingDevice : public Backend {
  public:
   explicit ForwardingDevice(int threads = 1) : cpu_(open_device("cpu", threads)) {}
 
   std::string description() const override { return cpu_->description(); }
+  const void* address_space() const override { return nullptr; }
   bool accepts(const Op& op, Inputs inputs) const override { return cpu_->accepts(op, inputs); }
   Rules preferences() const override { return cpu_->preferences(); }
   Rules fusions() const override { return cpu_->fusions(); }
@@ -26,10 +27,10 @@ class ForwardingDevice : public Device {
   void finish() const override { cpu_->finish(); }
 
  protected:
-  const Device& cpu() const { return *cpu_; }
+  const Backend& cpu() const { return *cpu_; }
 
  private:
-  std::unique_ptr<Device> cpu_;
+  std::unique_ptr<Backend> cpu_;
 };
 
 }  // namespace infer::test

@@ -46,7 +46,7 @@ Tensors reference(const Wiring& wiring, const Tensors& inputs);
 struct RunnerOptions {
   bool optimize = true;
   int threads = 1;
-  std::unique_ptr<Device> device = {};  ///< In place of the CPU.
+  std::unique_ptr<Backend> device = {};  ///< In place of the CPU.
   size_t cache_limit = 0;
 };
 

@@ -32,7 +32,7 @@ Tensor fenced(const TensorType& type) {
 /// Gives a kernel fenced outputs and scratch memory, since the arena would hide an overrun.
 class FencedKernel final : public Kernel {
  public:
-  FencedKernel(const Device& device, const Op& op, Inputs inputs)
+  FencedKernel(const Backend& device, const Op& op, Inputs inputs)
       : device_(device), kernel_(device.compile(op, inputs)), outputs_(op.infer(inputs)) {}
 
   std::string name() const override { return kernel_->name(); }
@@ -58,7 +58,7 @@ class FencedKernel final : public Kernel {
   }
 
  private:
-  const Device& device_;
+  const Backend& device_;
   std::unique_ptr<Kernel> kernel_;
   Facts outputs_;
 };

@@ -9,7 +9,7 @@
 namespace infer::cpu {
 namespace {
 
-class CpuDevice : public Device {
+class CpuDevice : public Backend {
  public:
   explicit CpuDevice(int threads) : threads_(threads) {}
 
@@ -17,6 +17,7 @@ class CpuDevice : public Device {
     return cat("cpu (", instruction_set(), ", ", threads_.count(),
                threads_.count() == 1 ? " thread)" : " threads)");
   }
+  const void* address_space() const override { return nullptr; }
 
   bool accepts(const Op& op, Inputs inputs) const override {
     return find_kernel(Site(op, inputs, threads_)) != nullptr;
@@ -58,8 +59,8 @@ class ReferenceDevice final : public CpuDevice {
 
 }  // namespace
 
-std::unique_ptr<Device> make_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+std::unique_ptr<Backend> make_device(int threads) { return std::make_unique<CpuDevice>(threads); }
 
-std::unique_ptr<Device> make_reference_device() { return std::make_unique<ReferenceDevice>(); }
+std::unique_ptr<Backend> make_reference_device() { return std::make_unique<ReferenceDevice>(); }
 
 }  // namespace infer::cpu

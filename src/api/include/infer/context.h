@@ -21,6 +21,8 @@ struct RunOptions {
   /// Outputs of which only the last position is needed, such as "logits". Their last axis but one
   /// gets the size 1, and the work for the other positions is left out.
   std::vector<std::string> last_position = {};
+  /// Outputs to leave on the model's device, where a later run can take them as inputs.
+  std::vector<std::string> on_device = {};
 };
 
 /// The working memory for running a model. It is cheap, and serves one thread at a time.

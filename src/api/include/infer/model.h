@@ -23,7 +23,8 @@ struct ModelOptions {
   /// As a `cache_limit`, this keeps every plan and shape until the caller removes it.
   static constexpr std::size_t kUnbounded = std::numeric_limits<std::size_t>::max();
 
-  /// Where the model runs: "cpu", or "auto" for the best device present.
+  /// Where the model runs: keys as `Device::get` takes them, such as "cpu" or "cuda:1"; or "auto"
+  /// for a GPU if there is one.
   std::string device = "cpu";
   /// Zero means the least of the affinity mask, the cgroup quota and the physical cores.
   int threads = 0;
@@ -38,6 +39,8 @@ struct ModelOptions {
   /// Bytes for the plans and for what is kept of each shape. The least recently used go first. Zero
   /// means 64 MiB, or a quarter of the memory limit if that is less.
   std::size_t cache_limit = 0;
+  /// Lets a GPU round the factors of float32 products to ten bits, as its tensor cores need.
+  bool allow_tf32 = false;
 };
 
 struct ModelStatistics {

@@ -31,6 +31,7 @@ struct StepReport {
   std::int64_t live_bytes = 0;   ///< Of the results that exist while it runs, its own among them.
   std::vector<int> inputs = {};  ///< Positions in `GraphReport::tensors`.
   std::vector<int> outputs = {};
+  bool is_on_host = false;  ///< Whether the CPU runs it, in a plan for another device.
 };
 
 /// Steps in the order in which they run, and their totals.

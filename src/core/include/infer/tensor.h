@@ -21,7 +21,10 @@ using Shape = std::vector<std::int64_t>;
 /// Spells a shape as "1x3x224x224", or "scalar".
 std::string to_string(const Shape& shape);
 
-/// An array in host memory. Copies of a tensor share its elements; `clone` duplicates them.
+/// Opaque to users: the memory of a tensor on a device.
+class Residence;
+
+/// An array. Copies of a tensor share its elements; `clone` duplicates them.
 class Tensor {
  public:
   /// A float32 tensor with no elements.
@@ -62,6 +65,8 @@ class Tensor {
 
   /// A row-major tensor over `data`, which it keeps alive.
   static Tensor share(std::shared_ptr<void> data, DType dtype, Shape shape);
+  /// How a `Device` makes its tensors.
+  static Tensor at(std::shared_ptr<Residence> residence, DType dtype, Shape shape);
 
   /// A list of tensors, which it shares. Their shapes may differ.
   static Tensor sequence(std::span<const Tensor> items);
@@ -81,10 +86,20 @@ class Tensor {
   /// Whether the elements lie in row-major order with no gaps.
   bool is_contiguous() const;
 
-  const void* data() const { return data_.get(); }
-  void* mutable_data() const { return data_.get(); }
+  /// Whether a `Device` holds the elements. Then only it can read them, and all that would reach
+  /// them from here throws.
+  bool is_on_device() const { return is_on_device_; }
+  Residence* residence() const {
+    return is_on_device_ ? static_cast<Residence*>(data_.get()) : nullptr;
+  }
+
+  const void* data() const { return shared_data().get(); }
+  void* mutable_data() const { return shared_data().get(); }
   /// The first element, as a pointer that keeps the memory alive.
-  const std::shared_ptr<void>& shared_data() const { return data_; }
+  const std::shared_ptr<void>& shared_data() const {
+    if (is_on_device_) refuse_access();
+    return data_;
+  }
 
   /// The elements of a contiguous tensor. Throws if `T` is not their type.
   template <class T>
@@ -94,7 +109,7 @@ class Tensor {
   template <class T>
   std::span<T> mutable_values() const {
     require_contiguous(dtype_of<T>());
-    return {static_cast<T*>(data_.get()), static_cast<std::size_t>(size_)};
+    return {static_cast<T*>(mutable_data()), static_cast<std::size_t>(size_)};
   }
 
   /// The tensors in a contiguous container. Those in a model's output may share memory with each
@@ -129,6 +144,7 @@ class Tensor {
 
  private:
   Tensor(std::shared_ptr<void> data, DType dtype, Shape shape, Shape strides);
+  [[noreturn]] static void refuse_access();
   void require_size(std::size_t count) const;
   void require_contiguous(DType dtype) const;
   void require_axis(int axis) const;
@@ -140,6 +156,7 @@ class Tensor {
   std::int64_t capacity_ = 0;
   int growing_axis_ = -1;
   DType dtype_ = DType::F32;
+  bool is_on_device_ = false;
 };
 
 /// Tensors with names, in order: a model's inputs or outputs, or the contents of a file.
