@@ -1,6 +1,38 @@
 #include "backends/device.h"
 
 namespace infer {
+namespace {
+
+class Uploaded final : public WeightForm {
+ public:
+  Uploaded(const Tensor& values, const Backend& device)
+      : buffer(device.upload(values.contiguous())), device_(device), size_(values.size()) {}
+
+  /// The optimizer often looks at small constants, so the host keeps those.
+  bool is_lossless() const override {
+    constexpr int64_t kSmall = 1 << 14;
+    return !device_.is_host() && size_ > kSmall;
+  }
+  void restore(const Tensor& values) const override {
+    values.assign(device_.download({buffer.get()}, {values.dtype(), values.shape()}));
+  }
+
+  const Buffer buffer;
+
+ private:
+  const Backend& device_;
+  int64_t size_;
+};
+
+}  // namespace
+
+Buffer uploaded(const Constant& constant, const Backend& device) {
+  Constant key = constant;
+  if (is_row_major(key.view.shape, key.view.strides)) {
+    key.view = {{volume(key.view.shape)}, {1}, key.view.offset};
+  }
+  return key.form<Uploaded>(cat("on ", device.description()), device)->buffer;
+}
 
 Buffer Backend::upload(const Tensor& tensor) const {
   Buffer buffer = allocate(tensor.byte_size());

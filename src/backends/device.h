@@ -14,6 +14,8 @@ using Buffer = std::shared_ptr<void>;
 struct Address {
   void* buffer = nullptr;
   size_t offset = 0;
+
+  bool operator==(const Address&) const = default;
 };
 
 /// Where one run of a step finds its operands. Each address is that of the first element.
@@ -111,5 +113,8 @@ class Backend : public Target {
   /// Gives back what is kept for reuse.
   virtual void trim() const {}
 };
+
+/// A constant's elements on a device, in row-major order. All plans share the one copy.
+Buffer uploaded(const Constant& constant, const Backend& device);
 
 }  // namespace infer

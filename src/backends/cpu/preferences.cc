@@ -9,18 +9,10 @@
 #include "ops/pool.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
+#include "optim/channels_last.h"
 
 namespace infer::cpu {
 namespace {
-
-template <class T>
-bool prefer_channels_last(Match& m) {
-  T op = *m.root().op.as<T>();
-  if (std::exchange(op.window.channels_last, true)) return false;
-  Values inputs = m.tap(m.root().inputs);
-  inputs[0] = move_axis(inputs[0], 1, -1);
-  return m.replace(move_axis(wire(op, inputs), -1, 1));
-}
 
 /// Whether a few steps, none of them a transpose, lead to it from the model's inputs.
 bool is_near_inputs(Value x) {
@@ -46,11 +38,6 @@ bool pool_planes(Match& m) {
   planes[0] = planes[0] * x.size(0);
   planes.push_back(1);
   return m.replace(reshape(wire(op, {reshape(m.tap(x), planes)}), m.root().outputs[0].shape));
-}
-
-template <class T>
-Rule channels_last() {
-  return {"prefer-channels-last", patterns::op<T>(), prefer_channels_last<T>};
 }
 
 /// Whether its phases need few more taps than it has. Along one axis any waste is borne, since
