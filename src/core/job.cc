@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "infer/error.h"
+#include "infer/stop_check.h"
 
 namespace infer {
 namespace {
@@ -68,6 +69,7 @@ Run& Job::run() {
 
 void poll_cancellation() {
   if (const Cancellation* cancellation = Job::cancellation()) cancellation->throw_if_due();
+  StopCheck::poll();
 }
 
 }  // namespace infer

@@ -8,6 +8,7 @@
 #include "infer/error.h"
 #include "infer/model.h"
 #include "infer/report.h"
+#include "infer/stop_check.h"
 #include "infer/tensor.h"
 #include "infer/tensor_file.h"
 // IWYU pragma: end_exports
