@@ -1,5 +1,7 @@
 #include "runtime/executor.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <exception>
 #include <random>
@@ -26,7 +28,8 @@ bool overlap(const Tensor& a, const Tensor& b) {
 std::uint64_t unrepeatable_seed() {
   static const std::uint64_t start = std::random_device()();
   static std::atomic<std::uint64_t> count = 0;
-  return random_bits(start, count++);
+  // Forked processes inherit both.
+  return random_bits(random_bits(start, getpid()), count++);
 }
 
 }  // namespace
