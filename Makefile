@@ -62,11 +62,12 @@ test-neon: $(NEON)/build/build.ninja
 	  $(NEON)/build/kernel_tests --gtest_filter='-OtherConvolutions.*:*ForkedChild'
 
 # The environment's g++ searches its include folder unasked, so clang-tidy has to be told.
-lint: $(BUILD)/build.ninja
+lint: python
 	@$(IN_ENV) clang-format --dry-run --Werror $(CXX_FILES)
 	$(IN_ENV) ruff format --check
 	$(IN_ENV) ruff check
-	$(IN_ENV) mypy
+	$(IN_ENV) mypy $(BUILD)/python/infer
+	$(IN_ENV) MYPYPATH=$(BUILD)/python mypy
 	@$(IN_ENV) cmake --build $(BUILD) --target build.ninja
 	$(IN_ENV) run-clang-tidy -quiet -hide-progress -p $(BUILD) -j $(JOBS) \
 	  -extra-arg=-idirafter"$(ENV)/include"

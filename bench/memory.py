@@ -108,10 +108,8 @@ def generation(suite: Path) -> None:
     context = infer.Context(model)
     context.keep_state()
     names = [port.name for port in model.inputs]
-    token_bytes = sum(
-        4 * port.shape[1] * port.shape[3] for port in model.inputs if len(port.shape) == 4
-    )
     context.run(token_inputs(names, [1, 2], 0))
+    token_bytes = sum(array.nbytes for array in context.state().values()) // 2
     context.run(token_inputs(names, [3], 2))
     start = memory_bytes("VmRSS")
     print("| Tokens | Keys and values, MB | Growth, MB |\n|--:|--:|--:|")

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "dlpack.h"
 #include "infer/error.h"
 
 namespace infer::python {
@@ -24,6 +25,16 @@ PyArrayObject* as_array(nb::handle object) {
 /// A new reference, as NumPy's constructors take them.
 PyArray_Descr* new_descriptor(DType dtype) {
   return reinterpret_cast<PyArray_Descr*>(numpy_type(dtype).release().ptr());
+}
+
+/// Another library's tensor as a NumPy array over the same memory. Anything else stays as it is.
+nb::object through_dlpack(nb::handle object, bool is_to_write) {
+  if (!PyArray_Check(object.ptr())) {
+    if (const auto view = view_through_dlpack(object, is_to_write)) {
+      return array_from(*view, is_to_write);
+    }
+  }
+  return nb::borrow(object);
 }
 
 nb::object as_any_array(nb::handle object, PyArray_Descr* type = nullptr) {
@@ -110,7 +121,7 @@ DType dtype_from(nb::handle type) {
 }
 
 Tensor tensor_from_array(nb::handle object) {
-  nb::object array = as_any_array(object);
+  nb::object array = as_any_array(through_dlpack(object, false));
   const DType dtype = dtype_of(PyArray_DESCR(as_array(array)));
   if (dtype == DType::String) return copy_strings(array);
   // ml_dtypes leaves the spare bits of a byte undefined, where infer extends the sign.
@@ -119,12 +130,15 @@ Tensor tensor_from_array(nb::handle object) {
 }
 
 Tensor tensor_to_write(nb::handle object) {
-  if (!PyArray_Check(object.ptr()) || !PyArray_ISBEHAVED(as_array(object))) {
-    throw Error("it must be a writable, aligned NumPy array in this machine's byte order");
+  nb::object array = through_dlpack(object, true);
+  if (!PyArray_Check(array.ptr()) || !PyArray_ISBEHAVED(as_array(array))) {
+    throw Error(
+        "it must be a writable, aligned NumPy array or DLPack tensor, in host memory and in this "
+        "machine's byte order");
   }
-  const DType dtype = dtype_of(PyArray_DESCR(as_array(object)));
+  const DType dtype = dtype_of(PyArray_DESCR(as_array(array)));
   if (dtype == DType::String) throw Error("strings cannot be written in place");
-  return borrow(nb::borrow(object), dtype);
+  return borrow(std::move(array), dtype);
 }
 
 Tensor tensor_from_literal(nb::handle object, DType wanted) {

@@ -20,7 +20,7 @@ nb::object numpy_type(DType dtype);
 /// Takes anything that `numpy.dtype` does.
 DType dtype_from(nb::handle type);
 
-/// Shares the memory of anything that NumPy can view as an array, and keeps it alive. Only strings,
+/// Shares the memory of anything that NumPy or DLPack can view, and keeps it alive. Only strings,
 /// types narrower than a byte, and misaligned or byte-swapped elements are copied.
 Tensor tensor_from_array(nb::handle object);
 /// As above, but never a copy, so that writing to the tensor changes the array.

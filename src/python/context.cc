@@ -3,9 +3,11 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "gil.h"
 #include "infer/error.h"
 #include "named_values.h"
 
@@ -16,14 +18,17 @@ using nb::literals::operator""_a;
 
 class PythonContext {
  public:
+  /// The model, the last seed, the links and the state.
+  using Pickled = std::tuple<Model, std::optional<std::uint64_t>, std::vector<StateLink>, Values>;
+
   PythonContext(const Model& model, std::optional<std::uint64_t> seed)
       : model_(model), context_(model), to_inputs_(model) {
-    if (seed) context_.set_seed(*seed);
+    if (seed) set_seed(*seed);
   }
 
-  nb::dict run(const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
-               const std::optional<nb::dict>& into, std::optional<double> timeout,
-               std::vector<std::string> last_position) {
+  Values run(const Values& inputs, std::optional<std::vector<std::string>> outputs,
+             const std::optional<Values>& into, std::optional<double> timeout,
+             std::vector<std::string> last_position) {
     const NamedTensors tensors = to_inputs_(inputs);
     RunOptions options{.last_position = std::move(last_position)};
     if (outputs) options.outputs = *std::move(outputs);
@@ -34,8 +39,8 @@ class PythonContext {
     }
     if (timeout) options.timeout.emplace(*timeout);
 
-    nb::dict results;
-    for (const auto& [name, tensor] : run_without_gil(tensors, options)) {
+    Values results;
+    for (const auto& [name, tensor] : without_gil([&] { return context_.run(tensors, options); })) {
       const nb::str key = text_from(name);
       results[key] = into && into->contains(key) ? nb::object((*into)[key]) : to_python(tensor);
     }
@@ -44,18 +49,19 @@ class PythonContext {
 
   void prepare(const InputShapes& shapes, std::vector<std::string> outputs,
                std::vector<std::string> last_position) {
-    idle().prepare(shapes,
-                   {.outputs = std::move(outputs), .last_position = std::move(last_position)});
+    const RunOptions options{.outputs = std::move(outputs),
+                             .last_position = std::move(last_position)};
+    without_gil([&] { context_.prepare(shapes, options); });
   }
   void keep_state(const std::optional<std::vector<StateLink>>& links) {
     links ? idle().keep_state(*links) : idle().keep_state();
   }
-  nb::dict state() {
-    nb::dict arrays;
+  Values state() {
+    Values arrays;
     for (const auto& [name, tensor] : idle().state()) arrays[text_from(name)] = to_python(tensor);
     return arrays;
   }
-  void set_state(const nb::dict& arrays) {
+  void set_state(const Values& arrays) {
     const NamedTensors tensors = to_inputs_(arrays);
     idle().set_state(tensors);
   }
@@ -63,6 +69,20 @@ class PythonContext {
     PythonContext other(model_, std::nullopt);
     other.context_ = idle().fork();
     return other;
+  }
+
+  void set_seed(std::uint64_t seed) {
+    idle().set_seed(seed);
+    seed_ = seed;
+  }
+
+  Pickled pickled() { return {model_, seed_, idle().state_links(), state()}; }
+  static void unpickle(PythonContext* self, const Pickled& pickled) {
+    const auto& [model, seed, links, arrays] = pickled;
+    PythonContext context(model, seed);
+    context.keep_state(links);
+    context.set_state(arrays);
+    new (self) PythonContext(std::move(context));
   }
 
   void cancel() { context_.cancel(); }
@@ -73,18 +93,20 @@ class PythonContext {
   }
 
  private:
-  NamedTensors run_without_gil(const NamedTensors& inputs, const RunOptions& options) {
-    Context& context = idle();
+  template <class Work>
+  std::invoke_result_t<Work> without_gil(const Work& work) {
+    idle();
     is_running_ = true;
     const auto finish = [](bool* is_running) { *is_running = false; };
     const std::unique_ptr<bool, decltype(finish)> until_done(&is_running_);
-    const nb::gil_scoped_release unlock;
-    return context.run(inputs, options);
+    const Unlocked unlocked;
+    return work();
   }
 
   Model model_;
   Context context_;
   InputConverter to_inputs_;
+  std::optional<std::uint64_t> seed_;
   bool is_running_ = false;  // The GIL guards it.
 };
 
@@ -104,7 +126,11 @@ void bind_context(nb::module_& module) {
            "axis"_a = nb::none())
       .def_ro("output", &StateLink::output)
       .def_ro("input", &StateLink::input)
-      .def_ro("axis", &StateLink::axis);
+      .def_ro("axis", &StateLink::axis)
+      .def("__reduce__", [](const StateLink& link) {
+        return nb::make_tuple(nb::type<StateLink>(),
+                              nb::make_tuple(link.output, link.input, link.axis));
+      });
 
   nb::class_<PythonContext>(module, "Context",
                             "The working memory for running a model, on one thread at a time.")
@@ -126,9 +152,11 @@ void bind_context(nb::module_& module) {
       .def("truncate_state", when_idle(&Context::truncate_state), "length"_a,
            "Cuts the state that grows back to this length.")
       .def("fork", &PythonContext::fork, "A new context with a copy of the state.")
-      .def("set_seed", when_idle(&Context::set_seed), "seed"_a,
+      .def("set_seed", &PythonContext::set_seed, "seed"_a,
            "Makes the random operators of later runs repeatable.")
       .def("release_memory", when_idle(&Context::release_memory), "Frees the working memory.")
+      .def("__getstate__", &PythonContext::pickled)
+      .def("__setstate__", &PythonContext::unpickle)
       .def("cancel", &PythonContext::cancel,
            "Makes the run in progress raise CancelledError. Any thread may call it.");
 }

@@ -1,9 +1,12 @@
 #include "infer/custom_operator.h"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
 
 #include "bindings.h"
+#include "gil.h"
 #include "infer/error.h"
 #include "values.h"
 
@@ -39,27 +42,42 @@ std::vector<Tensor> call(nb::handle function, std::span<const Tensor> inputs,
   return outputs;
 }
 
-/// The engine calls, copies and destroys the result without the GIL.
-CustomOperator::Function wrap(nb::callable function) {
-  const std::shared_ptr<PyObject> shared(function.release().ptr(), [](PyObject* object) {
-    const nb::gil_scoped_acquire lock;
-    Py_DECREF(object);
-  });
-  return [shared](std::span<const Tensor> inputs, const CustomAttributes& attributes) {
+/// The engine calls, copies and destroys it without the GIL.
+struct PythonFunction {
+  std::shared_ptr<PyObject> function;
+
+  std::vector<Tensor> operator()(std::span<const Tensor> inputs,
+                                 const CustomAttributes& attributes) const {
     const nb::gil_scoped_acquire lock;
     try {
-      return call(shared.get(), inputs, attributes);
-    } catch (const nb::python_error& error) {
-      throw Error(error.what(), error.matches(PyExc_KeyboardInterrupt) ? Error::Kind::Cancelled
-                                                                       : Error::Kind::Invalid);
+      return call(function.get(), inputs, attributes);
+    } catch (nb::python_error& error) {
+      if (error.matches(PyExc_Exception)) throw Error(error.what());
+      error.restore();  // Ctrl-C and `sys.exit` reach the caller as they are.
+      throw Error("the call was stopped", Error::Kind::Cancelled);
     }
-  };
+  }
+};
+
+using Callable = nb::typed<nb::callable, nb::ellipsis, nb::any>;
+
+void construct(CustomOperator* self, std::string domain, std::string name, Callable compute,
+               std::vector<Port> inputs, std::vector<Port> outputs) {
+  new (self)
+      CustomOperator{std::move(domain), std::move(name), PythonFunction{share(std::move(compute))},
+                     std::move(inputs), std::move(outputs)};
 }
 
-CustomOperator make_operator(std::string domain, std::string name, nb::callable compute,
-                             std::vector<Port> inputs, std::vector<Port> outputs) {
-  return {std::move(domain), std::move(name), wrap(std::move(compute)), std::move(inputs),
-          std::move(outputs)};
+using Pickled =
+    std::tuple<std::string, std::string, Callable, std::vector<Port>, std::vector<Port>>;
+
+Pickled pickled(const CustomOperator& self) {
+  PyObject* const function = self.compute.target<PythonFunction>()->function.get();
+  return {self.domain, self.name, nb::borrow<Callable>(function), self.inputs, self.outputs};
+}
+
+void unpickle(CustomOperator* self, const Pickled& parts) {
+  std::apply(std::bind_front(construct, self), parts);
 }
 
 }  // namespace
@@ -67,10 +85,12 @@ CustomOperator make_operator(std::string domain, std::string name, nb::callable 
 void bind_custom_operator(nb::module_& module) {
   nb::class_<CustomOperator>(module, "CustomOperator",
                              "An operator that `compute(*inputs, **attributes)` computes.")
-      .def(nb::new_(&make_operator), "domain"_a, "name"_a, "compute"_a, nb::kw_only(),
+      .def("__init__", &construct, "domain"_a, "name"_a, "compute"_a, nb::kw_only(),
            "inputs"_a = nb::tuple(), "outputs"_a = nb::tuple())
       .def_ro("domain", &CustomOperator::domain)
-      .def_ro("name", &CustomOperator::name);
+      .def_ro("name", &CustomOperator::name)
+      .def("__getstate__", &pickled)
+      .def("__setstate__", &unpickle);
 }
 
 }  // namespace infer::python

@@ -16,9 +16,10 @@ void bind_errors(nb::module_& module) {
       {"OutOfMemoryError", "The memory limit would be passed."},
       {"CancelledError", "The run was cancelled, or passed its timeout."},
   }};
+  const std::string prefix = bytes_from(module.attr("__name__")) + '.';
   for (size_t kind = 0; kind < classes.size(); ++kind) {
     const auto [name, description] = kClasses[kind];
-    classes[kind] = PyErr_NewExceptionWithDoc((std::string("infer.") + name).c_str(), description,
+    classes[kind] = PyErr_NewExceptionWithDoc((prefix + name).c_str(), description,
                                               kind == 0 ? PyExc_Exception : classes[0], nullptr);
     if (!classes[kind]) nb::raise_python_error();
     module.attr(name) = nb::handle(classes[kind]);
@@ -27,13 +28,15 @@ void bind_errors(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
+      if (PyErr_Occurred()) return;  // What stopped the call, such as KeyboardInterrupt.
       PyErr_SetObject(classes.at(static_cast<size_t>(error.kind())), text_from(error.what()).ptr());
     }
   });
 }
 
 void bind_all(nb::module_& module) {
-  module.doc() = "Runs ONNX models, with NumPy arrays in and out.";
+  module.doc() = "The compiled part of the package, which exports all its names.";
+  module.attr("__version__") = INFER_VERSION;
   // A model holds its custom operators, whose globals often hold the model. That is no bug.
   nb::set_leak_warnings(false);
   import_numpy();
@@ -48,4 +51,4 @@ void bind_all(nb::module_& module) {
 }  // namespace
 }  // namespace infer::python
 
-NB_MODULE(infer, module) { infer::python::bind_all(module); }
+NB_MODULE(_core, module) { infer::python::bind_all(module); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nanobind/typing.h>
+
 #include <unordered_map>
 
 #include "infer/error.h"
@@ -7,6 +9,9 @@
 #include "values.h"
 
 namespace infer::python {
+
+/// Inputs or outputs by name, as the type stubs describe them.
+using Values = nb::typed<nb::dict, nb::str, nb::any>;
 
 /// Converts each value of a dict. What goes wrong is reported under the value's name.
 template <class Convert>

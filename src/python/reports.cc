@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "gil.h"
 #include "infer/compare.h"
 #include "infer/report.h"
 #include "named_values.h"
@@ -23,7 +24,7 @@ auto text(std::string Report::* member) {
 template <class Report>
 auto texts(Strings Report::* member) {
   return [member](const Report& report) {
-    nb::list list;
+    nb::typed<nb::list, nb::str> list;
     for (const std::string& item : report.*member) list.append(text_from(item));
     return list;
   };
@@ -34,7 +35,7 @@ Report without_gil(Report (*report)(const Model&, const NamedTensors&, Arguments
                    const Model& model, const nb::dict& inputs,
                    std::type_identity_t<Arguments>... arguments) {
   const NamedTensors tensors = InputConverter(model)(inputs);
-  const nb::gil_scoped_release unlock;
+  const Unlocked unlocked;
   return report(model, tensors, arguments...);
 }
 
@@ -111,19 +112,17 @@ void bind_reports(nb::module_& module) {
   bind_compare_report(module);
   module.def(
       "inspect",
-      [](const Model& model, const nb::dict& inputs) {
-        return without_gil(&inspect, model, inputs);
-      },
+      [](const Model& model, const Values& inputs) { return without_gil(&inspect, model, inputs); },
       "model"_a, "inputs"_a, "Runs the model once, and describes its plan for these inputs.");
   module.def(
       "profile",
-      [](const Model& model, const nb::dict& inputs, double seconds) {
+      [](const Model& model, const Values& inputs, double seconds) {
         return without_gil(&profile, model, inputs, seconds);
       },
       "model"_a, "inputs"_a, "seconds"_a = 1.0, "As `inspect`, and times each step.");
   module.def(
       "compare",
-      [](const Model& model, const nb::dict& inputs, double rtol, double atol,
+      [](const Model& model, const Values& inputs, double rtol, double atol,
          std::optional<double> timeout) {
         CompareOptions options{{rtol, atol}};
         if (timeout) options.timeout.emplace(*timeout);

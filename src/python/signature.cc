@@ -3,6 +3,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -27,10 +28,9 @@ Axes axes_of(const Port& port) {
   return axes;
 }
 
-Port make_port(std::string name, nb::handle dtype, const Axes& axes) {
-  Port port{std::move(name), dtype_from(dtype)};
-  if (!axes) return port;
-  std::vector<Dimension>& shape = port.shape.emplace();
+std::optional<std::vector<Dimension>> shape_from(const Axes& axes) {
+  if (!axes) return std::nullopt;
+  std::vector<Dimension> shape;
   for (const Axis& axis : *axes) {
     Dimension& dimension = shape.emplace_back();
     if (const auto* size = axis ? std::get_if<std::int64_t>(&*axis) : nullptr) {
@@ -40,20 +40,40 @@ Port make_port(std::string name, nb::handle dtype, const Axes& axes) {
       dimension.name = *text;
     }
   }
-  return port;
+  return shape;
+}
+
+void construct(Port* self, std::string name, nb::handle dtype, const Axes& axes) {
+  new (self) Port{std::move(name), dtype_from(dtype), shape_from(axes)};
+}
+
+using Pickled = std::tuple<nb::str, int, Axes, bool, bool, std::vector<Port>>;
+
+Pickled pickled(const Port& port) {
+  return {text_from(port.name), static_cast<int>(port.dtype),
+          axes_of(port),        port.has_default,
+          port.is_optional,     port.items};
+}
+
+void unpickle(Port* self, const Pickled& parts) {
+  const auto& [name, dtype, axes, has_default, is_optional, items] = parts;
+  new (self) Port{bytes_from(name), static_cast<DType>(dtype),
+                  shape_from(axes), has_default,
+                  is_optional,      items};
 }
 
 }  // namespace
 
 void bind_signature(nb::module_& module) {
   nb::class_<Port>(module, "Port", "An input or output as a model declares it.")
-      .def(nb::new_(&make_port), "name"_a, "dtype"_a, "shape"_a = nb::none())
+      .def("__init__", &construct, "name"_a, "dtype"_a, "shape"_a = nb::none())
       .def_prop_ro("name", [](const Port& port) { return text_from(port.name); })
       .def_prop_ro(
           "dtype",
           [](const Port& port) {
             return is_container(port.dtype) ? nb::none() : numpy_type(port.dtype);
           },
+          nb::sig("def dtype(self) -> numpy.dtype[typing.Any] | None"),
           "NumPy's type, or None for a sequence or a map.")
       .def_prop_ro("type", declared_type, "Such as 'sequence of map from int64 to float32'.")
       .def_prop_ro("shape", axes_of, "A size, a name or None for each axis; None for any rank.")
@@ -61,6 +81,8 @@ void bind_signature(nb::module_& module) {
       .def_ro("is_optional", &Port::is_optional)
       .def_ro("items", &Port::items, nb::rv_policy::copy,
               "What a sequence holds; or a map's keys, and its values.")
+      .def("__getstate__", &pickled)
+      .def("__setstate__", &unpickle)
       .def("__repr__", [](const Port& port) {
         return text_from("<Port " + port.name + ": " + declared_type(port) + ", " +
                          declared_shape(port) + ">");
@@ -69,6 +91,8 @@ void bind_signature(nb::module_& module) {
   nb::class_<Metadata>(module, "Metadata", "What a model's file says of itself.")
       .def_ro("name", &Metadata::name)
       .def_ro("description", &Metadata::description)
+      .def_ro("graph_description", &Metadata::graph_description)
+      .def_ro("domain", &Metadata::domain)
       .def_ro("producer", &Metadata::producer)
       .def_ro("producer_version", &Metadata::producer_version)
       .def_ro("model_version", &Metadata::model_version)

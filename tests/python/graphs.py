@@ -1,11 +1,18 @@
 """Small models for the tests."""
 
+from pathlib import Path
+
 import infer
 import numpy as np
 import onnx
 from onnx import helper
 
+MODELS = Path(__file__).parents[2] / "models"
 HEADER = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 3, "my": 1]>'
+ENDLESS = """g (float x) => (float y) {
+    go = Constant <value = bool {1}> ()
+    y = Loop ("", go, x) <body = b (int64 i, bool c, float a) => (bool d, float e) {
+        d = Identity(c) e = Neg(a) }> }"""
 
 
 def model_bytes(text: str) -> bytes:

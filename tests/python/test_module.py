@@ -10,14 +10,9 @@ import infer
 import ml_dtypes
 import numpy as np
 import pytest
-from graphs import assert_close, context_for, floats, model_bytes
+from graphs import ENDLESS, MODELS, assert_close, context_for, floats, model_bytes
 
-MODELS = Path(__file__).parents[2] / "models"
 SQUARE = "g (float[rows, ?] x) => (float[rows, ?] y, float[rows, ?] z) { y = Mul(x, x) z = Neg(x) }"
-ENDLESS = """g (float x) => (float y) {
-    go = Constant <value = bool {1}> ()
-    y = Loop ("", go, x) <body = b (int64 i, bool c, float a) => (bool d, float e) {
-        d = Identity(c) e = Neg(a) }> }"""
 
 
 def echo(onnx_type: str, value: object) -> object:
@@ -160,6 +155,15 @@ def test_errors_have_kinds(tmp_path: Path) -> None:
         context_for(SQUARE).run({"w": [1.0]})
     with pytest.raises(infer.CancelledError):
         context_for(ENDLESS).run({"x": 1.0}, timeout=0.01)
+
+
+def test_checks_a_file(tmp_path: Path) -> None:
+    assert infer.check(MODELS / "digits.onnx") == []
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model_bytes("g (float x) => (float y) { y = my.Strange(x) }"))
+    [problem] = infer.check(path)
+    assert "Strange" in problem
+    assert not infer.check(path, custom_operators=[infer.CustomOperator("my", "Strange", abs)])
 
 
 def test_another_thread_can_cancel_a_run() -> None:

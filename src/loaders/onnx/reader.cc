@@ -104,6 +104,8 @@ Metadata read_metadata(const pb::ModelProto& model, const Opsets& opsets) {
       .producer_version = model.producer_version(),
       .model_version = model.model_version(),
       .ir_version = model.ir_version(),
+      .domain = model.domain(),
+      .graph_description = model.graph().doc_string(),
   };
   for (const auto& [domain, version] : opsets) {
     metadata.opsets.emplace(domain.empty() ? kStandardDomain : domain, version);

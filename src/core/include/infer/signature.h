@@ -45,6 +45,8 @@ struct Metadata {
   std::map<std::string, std::string> properties;
   std::map<std::string, std::int64_t> operator_counts;  ///< Of the nodes in the file, by type.
   std::int64_t weight_bytes = 0;
+  std::string domain = {};             ///< Whose model it is, such as "org.example".
+  std::string graph_description = {};  ///< Also the `description`, if the model has none.
 };
 
 }  // namespace infer

@@ -1,0 +1,18 @@
+"""The `infer` command, which the package carries as a native program."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    # Python ignores these, and the program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(Path(__file__).parent / "bin/infer", ["infer", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
