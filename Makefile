@@ -23,7 +23,7 @@ INSTALLED := .env/.installed
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
 CROSS := $(abspath $(NEON))/tools
 CROSS_CXX := $(CROSS)/bin/aarch64-conda-linux-gnu-g++
-CXX_FILES = $(shell find src tests examples -name '*.h' -o -name '*.cc')
+CXX_FILES = $(shell find src tests examples cmake -name '*.h' -o -name '*.cc')
 
 .PHONY: all run python examples test test-models test-neon lint format clean
 .DELETE_ON_ERROR:

@@ -8,6 +8,7 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
+  - patchelf=0.19
   - libonnx=1.22
   - onednn-cpu-threadpool=3.13
   - libhwy=1.4

@@ -1,9 +1,12 @@
 # One target a folder. A folder may use only the folders that it is linked to here.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  add_library(infer_${name} STATIC ${sources})
+  # These are plugins, made with `infer_add_plugin`.
+  list(FILTER sources EXCLUDE REGEX "/backends/(gpu|cuda|opencl)/")
+  add_library(infer_${name} OBJECT ${sources})
   target_include_directories(infer_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(infer_${name} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY INFER_LAYERS infer_${name})
 endfunction()
 
 add_layer(core PUBLIC Threads::Threads)
@@ -18,8 +21,10 @@ target_include_directories(infer_core PUBLIC core/include)
 target_include_directories(infer_api PUBLIC api/include)
 # For `#pragma omp simd`, which needs no OpenMP library.
 target_compile_options(infer_core PRIVATE -fopenmp-simd)
-target_compile_features(infer_core PUBLIC cxx_std_20)
-add_library(infer::infer ALIAS infer_api)
+
+infer_add_library(infer_library)
+add_library(infer::infer ALIAS infer_library)
+infer_install_library(infer_library)
 
 # The page of `to_html`, with its style and script, as one string in a header.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
@@ -36,6 +41,7 @@ set_source_files_properties(api/html.cc PROPERTIES
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(infer ${cli_sources})
 target_link_libraries(infer PRIVATE infer::infer CLI11::CLI11 nlohmann_json::nlohmann_json)
+infer_install(infer ${CMAKE_INSTALL_BINDIR} command)
 
 if(INFER_PYTHON)
   add_subdirectory(python)

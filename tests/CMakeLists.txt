@@ -6,8 +6,16 @@ if(INFER_PYTHON)
   add_subdirectory(python)
 endif()
 
+# The library once more, with nothing hidden. It has the same soname, so a plugin that the tests
+# load binds to it, and a link beside it leads to the plugins.
+infer_add_library(infer_internals EXPORT_ALL)
+set_target_properties(infer_internals PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+  ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+file(CREATE_LINK ../lib/infer ${CMAKE_CURRENT_BINARY_DIR}/infer SYMBOLIC)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/(conformance|neon)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(conformance|neon|package)/")
 add_executable(infer_tests ${sources})
 # Tests are many and quick, so the time to compile them matters more than the time to run them.
 target_compile_options(infer_tests PRIVATE -O1)
@@ -15,9 +23,12 @@ target_include_directories(infer_tests PRIVATE ${PROJECT_SOURCE_DIR}/src .)
 target_compile_definitions(infer_tests PRIVATE
   INFER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INFER_PROGRAM="$<TARGET_FILE:infer>")
 target_link_libraries(infer_tests PRIVATE
-  infer_api infer_loaders infer_runtime ONNX::onnx protobuf::libprotobuf hwy::hwy
+  infer_internals ONNX::onnx protobuf::libprotobuf hwy::hwy
   nlohmann_json::nlohmann_json GTest::gmock_main)
 add_dependencies(infer_tests infer)
+if(INFER_SHARED)
+  add_subdirectory(package)
+endif()
 gtest_discover_tests(infer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 # The manual's example, taken from the page itself and linked as a user links it.

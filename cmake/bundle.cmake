@@ -1,0 +1,66 @@
+# Run on installing: gives a binary its own copies of the libraries that it needs from SOURCES.
+#
+# The copies get new sonames, since a process may already hold another build of oneDNN or zlib. The
+# C++ runtime is not copied, because a process can have only one: CXX_SUPPLEMENT stands in front of
+# the system's.
+
+function(patch file)
+  execute_process(COMMAND ${PATCHELF} ${ARGN} ${file} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+function(copy_once from to result)
+  get_property(copied GLOBAL PROPERTY "copied ${to}")
+  if(copied)
+    set(${result} FALSE PARENT_SCOPE)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY "copied ${to}" TRUE)
+  # A new file, so that programs which have the old one mapped go on.
+  file(REMOVE ${to})
+  file(COPY_FILE ${from} ${to})
+  set(${result} TRUE PARENT_SCOPE)
+endfunction()
+
+# Mends `installed`, which is a copy of `original`. `libdir` is where libinfer is installed.
+function(bundle original installed libdir)
+  cmake_path(ABSOLUTE_PATH installed NORMALIZE)
+  cmake_path(ABSOLUTE_PATH libdir NORMALIZE)
+  set(bundled ${libdir}/infer/bundled)
+  file(MAKE_DIRECTORY ${bundled})
+  execute_process(COMMAND ${PATCHELF} --print-needed ${original}
+    OUTPUT_VARIABLE lines COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[^\n]+" needed "${lines}")
+  list(FILTER needed EXCLUDE REGEX "^(lib(c|m|dl|rt|pthread|gcc_s|infer)\\.|ld-)")
+
+  set(renames "")
+  foreach(name IN LISTS needed)
+    if(name STREQUAL "libstdc++.so.6")
+      cmake_path(GET CXX_SUPPLEMENT FILENAME soname)
+      copy_once(${CXX_SUPPLEMENT} ${bundled}/${soname} is_new)
+      if(is_new)
+        patch(${bundled}/${soname} --remove-rpath)
+      endif()
+    elseif(EXISTS ${SOURCES}/${name})
+      string(REGEX REPLACE "^lib" "libinfer-" soname ${name})
+      copy_once(${SOURCES}/${name} ${bundled}/${soname} is_new)
+      if(is_new)
+        patch(${bundled}/${soname} --set-soname ${soname})
+        bundle(${SOURCES}/${name} ${bundled}/${soname} ${libdir})
+      endif()
+    else()
+      continue()
+    endif()
+    list(APPEND renames --replace-needed ${name} ${soname})
+  endforeach()
+
+  if(renames)
+    patch(${installed} ${renames})
+  endif()
+  cmake_path(GET installed PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH libdir BASE_DIRECTORY ${folder} OUTPUT_VARIABLE up)
+  if(folder STREQUAL bundled)
+    patch(${installed} --set-rpath "$ORIGIN")
+  else()
+    patch(${installed} --set-rpath "$ORIGIN/${up}/infer/bundled:$ORIGIN/${up}")
+  endif()
+endfunction()
