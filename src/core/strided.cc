@@ -99,10 +99,12 @@ RowWalk::Offsets RowWalk::offsets(int64_t row) const {
 
 void RowWalk::list_offsets(int64_t first, std::span<int64_t> list) const {
   const int64_t length = row_length();
+  const int64_t apart = step(0);
   auto next = list.begin();
   int64_t column = first % length;
   for_rows(first / length, ceil_div(first + std::ssize(list), length), [&](const Offsets& at) {
-    for (; column < length && next != list.end(); ++column) *next++ = at[0] + column * step(0);
+    const auto end = next + std::min<int64_t>(length - column, list.end() - next);
+    for (int64_t offset = at[0] + column * apart; next != end; offset += apart) *next++ = offset;
     column = 0;
   });
 }

@@ -15,6 +15,10 @@ std::optional<Expression> Expression::of(const Op& op) {
   return Expression{static_cast<int>(operands.size()), {{*single, operands}}};
 }
 
+std::optional<DType> Expression::final_cast() const {
+  return code.empty() ? std::nullopt : code.back().op.cast_to;
+}
+
 int Expression::append(const Expression& other, std::vector<int> registers) {
   for (Instruction instruction : other.code) {
     for (int& operand : instruction.operands) operand = registers[operand];
@@ -42,11 +46,17 @@ Dim Fused::flops(Inputs /*inputs*/, const Facts& outputs) const {
   return product(outputs[0].shape) * std::ssize(expression.code);
 }
 
+Facts WithEpilogue::infer(Inputs inputs) const {
+  Facts facts = core.infer(core_inputs(inputs));
+  facts[0].dtype = epilogue.final_cast().value_or(facts[0].dtype);
+  return facts;
+}
+
 Values WithEpilogue::decompose(Inputs inputs) const {
   const Inputs own = core_inputs(inputs);
   Values operands{wire(core, own)};
   operands.insert(operands.end(), inputs.begin() + std::ssize(own), inputs.end());
-  return {wire(Fused{epilogue, operands[0].dtype()}, operands)};
+  return {wire(Fused{epilogue, infer(inputs)[0].dtype}, operands)};
 }
 
 std::optional<AxisLinks> WithEpilogue::along(Inputs inputs, int axis) const {

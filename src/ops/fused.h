@@ -23,6 +23,8 @@ struct Expression {
 
   auto fields() const { return std::tie(input_count, code); }
   int result() const { return input_count + static_cast<int>(code.size()) - 1; }
+  /// The type that its last instruction casts to, if that is a cast.
+  std::optional<DType> final_cast() const;
   /// Appends `other`, reading its inputs from these registers. Returns the register of its result.
   int append(const Expression& other, std::vector<int> registers);
   /// Wires an `Elementwise` for each instruction.
@@ -47,12 +49,12 @@ struct Fused {
 
 /// An operator whose result goes through an expression, as its first input, before it is stored.
 /// The node's inputs are the operator's, then the rest of the expression's. The result keeps its
-/// type and shape.
+/// shape, and its type unless the expression ends in a cast.
 struct WithEpilogue {
   static constexpr std::string_view kName = "WithEpilogue";
   auto fields() const { return std::tie(core, epilogue); }
   std::string_view name() const { return core.name(); }
-  Facts infer(Inputs inputs) const { return core.infer(core_inputs(inputs)); }
+  Facts infer(Inputs inputs) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   Values decompose(Inputs inputs) const;
   Dim flops(Inputs inputs, const Facts& outputs) const;

@@ -105,7 +105,9 @@ Value with_epilogue(Match& m, Value link, Inputs inputs, const Target& target) {
   all.resize(own);
   all.insert(all.end(), operands.values().begin() + 1, operands.values().end());
   const Op fused = WithEpilogue{before.core, *whole};
-  if (!target.accepts(fused, all)) return {};
+  if (fused.infer(all)[0].dtype != m.root().outputs[0].dtype || !target.accepts(fused, all)) {
+    return {};
+  }
   m.patch().draft().set_name(producer.name);
   return wire(fused, all);
 }
@@ -125,7 +127,7 @@ Values path_to_kernel(Value value, const Target& target) {
 bool fuse_epilogue(Match& m, const Target& target) {
   const Node& root = m.root();
   for (const Value& link : root.inputs) {
-    if (link.dtype() != root.outputs[0].dtype || !feeds_only(link, root)) continue;
+    if (!feeds_only(link, root)) continue;
     const Values path = path_to_kernel(link, target);
     if (path.empty()) continue;
     const Inputs views = Inputs(path).first(path.size() - 1);

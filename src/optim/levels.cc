@@ -59,7 +59,8 @@ Rule merge_shifts(Fn fn) {
 }
 
 /// Levels that are cast to their type only to be cast back may as well stay floats. Quantizing and
-/// dequantizing then make one chain, which fits in an epilogue.
+/// dequantizing then make one chain, which fits in an epilogue. If something else needs the
+/// narrow levels, they are the smaller thing to store.
 Rule keep_levels_wide() {
   const Levels x;
   const Pattern levels = either({x.bounded, x.bounded + x.shift});
@@ -71,7 +72,11 @@ Rule keep_levels_wide() {
               const double level = Levels::number(m, bound) + Levels::number(m, x.shift);
               return bounds->low <= level && level <= bounds->high;
             };
+            const auto is_cast = [](const Use& use) {
+              return function_behind(use.node->output()) == Fn::Cast;
+            };
             return bounds && is_integer(dtype) && fits(x.low) && fits(x.high) &&
+                   std::ranges::all_of(m.found(narrow).node().uses[0], is_cast) &&
                    m.replace(cast(m[levels], m.root().outputs[0].dtype));
           }};
 }

@@ -165,6 +165,47 @@ TEST(QuantizedFusion, TurnsDequantizedLayersIntoIntegerKernels) {
   EXPECT_LE(kernels.size(), 4);
 }
 
+TEST(QuantizedFusion, StoresBytesAsACastWould) {
+  // The sums reach far past both ends of a byte, and the deep product would be cut into chunks.
+  for (const Shape& sizes : {Shape{1, 4, 1}, {13, 36, 20}, {9, 9000, 131}}) {
+    const auto product = [&](Inputs x) {
+      const Quantized weights{constant(x[0], random_bytes(DType::I8, {sizes[1], sizes[2]}, 3)),
+                              {},
+                              number(x[0], DType::I8, 0)};
+      const Value sums =
+          integer_matmul({x[0], {}, number(x[0], DType::U8, 120)}, weights, DType::F32);
+      return cast(sums * 0x1p-7 + x[1], DType::U8);
+    };
+    Tensor residual = filled(DType::F32, {sizes[0], sizes[2]}, 100);
+    residual = with_element(with_element(residual, residual.size() / 2, INFINITY), 0, NAN);
+    const Tensors inputs{random_bytes(DType::U8, {sizes[0], sizes[1]}), residual};
+    EXPECT_THAT(expect_kernels_match_reference(product, inputs, kExact), ElementsAre("byte gemm"));
+  }
+}
+
+TEST(QuantizedFusion, PassesOnlyBytesBetweenTheConvolutionsOfABlock) {
+  for (const int64_t stride : {1, 2}) {
+    const auto block = [&](Inputs x) {
+      const Value scale = number(x[0], DType::F32, 0.125);
+      const Value zero = number(x[0], DType::U8, 100);
+      const auto layer = [&](Value y, WindowAxis axis, int64_t outputs, int64_t groups) {
+        const Shape shape{outputs, ask_value(y.size(1)) / groups, axis.size, axis.size};
+        const Value filters = dequantize({constant(y, random_bytes(DType::I8, shape, 3)),
+                                          number(y, DType::F32, 0x1p-8), number(y, DType::I8, 0)});
+        const Value sums =
+            wire(Conv{{{axis, axis}}, groups}, {dequantize({y, scale, zero}), filters});
+        return quantize(sums + 0.5, scale, zero);
+      };
+      const Value expanded = layer(move_axis(x[0], -1, 1), {3, 1, 1, 1, 1}, 84, 1);
+      return move_axis(layer(layer(expanded, {3, stride, 1, 1, 1}, 84, 84), {1}, 12, 1), 1, -1);
+    };
+    const auto kernels =
+        expect_kernels_match_reference(block, {random_bytes(DType::U8, {2, 11, 19, 8})}, kExact);
+    if (cpu::processor().has_other_byte_products) continue;
+    EXPECT_THAT(kernels, ElementsAre("gemm, sliding window", "byte gemm"));
+  }
+}
+
 Wiring block_product(BlockMatMul op, int64_t block, int64_t columns, bool has_zeros) {
   return [=](Inputs x) {
     const int64_t blocks = ask_value(x[0].size(-1)) / block;

@@ -2,8 +2,9 @@
 
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/pairing.h"
+#include "backends/cpu/processor.h"
 #include "backends/cpu/sliding_window.h"
-#include "ops/conv.h"
+#include "ops/integer_product.h"
 #include "ops/pool.h"
 
 namespace infer::cpu {
@@ -12,6 +13,11 @@ namespace {
 /// Whether it is a 2-D convolution that runs as a plain matrix product whatever its sizes.
 bool is_direct(const Node& node) {
   const Site site(node.op, node.inputs, Threads(1));
+  if (const auto* integers = site.op.as<IntegerProduct>()) {
+    // Fusing would give up oneDNN's instructions.
+    return find_kernel(site) == &kIntegerProduct && integers->core.as<Conv>() &&
+           site.inputs[0].rank() == 4 && !processor().has_other_byte_products;
+  }
   if (find_kernel(site) != &kConv || site.op.as<Conv>()->groups > 1) return false;
   // Fusing gives up pairing, which gains more where sums are long.
   const Shape filters = hints(site.inputs[1].shape());
@@ -26,8 +32,8 @@ bool is_direct(const Node& node) {
 bool propose(Match& m) {
   const Node& root = m.root();
   const Value between = root.inputs[0];
-  if (between.use_count() != 1 || between.fact().is_empty() || !is_direct(between.node()) ||
-      !SlidingWindow::accepts(root.op, root.inputs.back())) {
+  if (between.use_count() != 1 || between.dtype() != DType::F32 || between.fact().is_empty() ||
+      !is_direct(between.node()) || !SlidingWindow::accepts(root.op, root.inputs.back())) {
     return false;
   }
   Values inputs = between.node().inputs;

@@ -4,9 +4,9 @@
 
 namespace infer::cpu {
 
-/// A convolution, perhaps with an epilogue, and the depthwise convolution or pooling that alone
-/// reads it. What passes between them is often the largest tensor of a network, and is never
-/// stored. The inputs are the convolution's, then any filters of the window.
+/// A convolution of floats or bytes, perhaps with an epilogue, and the depthwise convolution or
+/// pooling that alone reads it. What passes between them is often the largest tensor of a network,
+/// and is never stored. The inputs are the convolution's, then any filters of the window.
 struct ConvThenWindow {
   static constexpr std::string_view kName = "ConvThenWindow";
   auto fields() const { return std::tie(conv, window, conv_input_count, shape); }

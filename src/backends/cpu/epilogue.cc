@@ -34,13 +34,18 @@ std::optional<Epilogue::RegisterStep> as_register_step(const Expression::Instruc
 
 }  // namespace
 
-bool Epilogue::can_run(const Expression& expression, const Dims& result, Inputs operands) {
+bool Epilogue::can_run(const Expression& expression, const Dims& result, Inputs operands,
+                       bool may_store_bytes) {
   const auto fits = [&](Value operand) {
     const Dim rows = row_count(operand.shape());
     return operand.dtype() == DType::F32 && (rows == 1 || ask_equal(rows, row_count(result)));
   };
-  return std::ranges::all_of(operands, fits) &&
-         TileProgram::can_run(expression, input_types(operands));
+  if (!std::ranges::all_of(operands, fits) ||
+      !TileProgram::can_run(expression, input_types(operands))) {
+    return false;
+  }
+  return expression.final_cast().value_or(DType::F32) == DType::F32 ||
+         (may_store_bytes && Epilogue(expression, operands, 0).stores_bytes());
 }
 
 Epilogue::Epilogue(const Expression& expression, Inputs operands, int first_input)
@@ -59,6 +64,10 @@ Epilogue::Epilogue(const Expression& expression, Inputs operands, int first_inpu
     running = expression.input_count + static_cast<int>(head_.size());
     head_.push_back(*step);
   }
+  stores_bytes_ =
+      rest.size() == 1 && expression.final_cast() == DType::U8 && rest[0].operands[0] == running;
+  if (stores_bytes_) return;
+
   Expression tail{expression.input_count, {rest.begin(), rest.end()}};
   for (Expression::Instruction& instruction : tail.code) {
     for (int& operand : instruction.operands) {

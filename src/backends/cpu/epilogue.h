@@ -15,13 +15,17 @@ class Epilogue {
   };
 
   /// Whether each operand is a scalar, a row, a column or a whole matrix, when all the axes of
-  /// `result` but the last count as rows.
-  static bool can_run(const Expression& expression, const Dims& result, Inputs operands);
+  /// `result` but the last count as rows. The result is float32, or else bytes that are
+  /// made wholly in registers.
+  static bool can_run(const Expression& expression, const Dims& result, Inputs operands,
+                      bool may_store_bytes);
 
   Epilogue() = default;
   /// `operands` are the last inputs of the node, from number `first_input` on.
   Epilogue(const Expression& expression, Inputs operands, int first_input);
 
+  /// Whether it ends in a cast to uint8.
+  bool stores_bytes() const { return stores_bytes_; }
   /// The node's inputs that are read only in registers, before the same element is stored.
   const std::vector<int>& overwritable_inputs() const { return overwritable_inputs_; }
 
@@ -37,6 +41,7 @@ class Epilogue {
   TileProgram tail_;
   std::vector<Spread> spreads_;
   int first_input_ = 0;
+  bool stores_bytes_ = false;
   std::vector<int> overwritable_inputs_;
 };
 

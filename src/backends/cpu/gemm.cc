@@ -27,7 +27,8 @@ void multiply_plainly(const PanelProduct& product) {
 
 }  // namespace
 
-Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, Shape right_offsets)
+Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, Shape right_offsets,
+           Passes passes)
     : threads_(threads),
       rows_(left.shape, {left.strides}),
       segments_(left.segments),
@@ -35,7 +36,9 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const Panels& panels, S
       panels_(panels),
       right_offsets_(std::move(right_offsets)),
       rows_in_batch_(volume(left.shape) / std::ssize(right_offsets_)) {
-  cut_depth();
+  cut_depth(passes == Passes::One
+                ? 1
+                : ceil_div(panels_.depth * panels_.width, chunk_floats(rows_in_batch_)));
   // With a small right matrix, short blocks keep the left rows in L1 and write whole rows at once.
   // With a large one, they stay in L2 while the panels go by.
   const int64_t room = processor().cache_floats / 2;
@@ -56,8 +59,7 @@ Gemm::Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& wei
                    scratch);
 }
 
-void Gemm::cut_depth() {
-  const int64_t chunks = ceil_div(panels_.depth * panels_.width, chunk_floats(rows_in_batch_));
+void Gemm::cut_depth(int64_t chunks) {
   const int64_t chunk_depth =
       round_up(ceil_div(panels_.depth, chunks), kGroupTerms * kRowsCodedTogether);
   pieces_.reserve(chunks + segments_.size());
@@ -180,7 +182,7 @@ PanelProduct Gemm::product_of(const float* left, std::span<const int64_t> offset
       .panel_step = step,
       .columns = panels_.columns_in(panel),
       .result = {result.data, result.row_step, is_last ? result.epilogue : nullptr, result.is_cold,
-                 result.zeros},
+                 result.zeros, result.bytes},
       .first_row = first_row,
       .first_column = panel * panels_.width,
       .accumulates = chunk.start > 0,

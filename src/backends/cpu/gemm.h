@@ -17,9 +17,12 @@ struct LeftRows {
 /// changes the order of a sum, so results do not depend on the number of threads.
 class Gemm {
  public:
+  /// Over the depth. A result that cannot hold partial sums needs just one.
+  enum class Passes : std::uint8_t { Any, One };
+
   /// The rows are split evenly into batches. `right_offsets` says where each one's panels start.
   Gemm(const Threads& threads, const LeftRows& left, const Panels& panels,
-       Shape right_offsets = {0});
+       Shape right_offsets = {0}, Passes passes = Passes::Any);
   /// For weights, which may be paired or coded.
   Gemm(const Threads& threads, const LeftRows& left, const PackedMatrix& weights, Scratch& scratch);
 
@@ -44,7 +47,7 @@ class Gemm {
     int64_t depth = 0;
   };
 
-  void cut_depth();
+  void cut_depth(int64_t chunks);
   void cut_rows(int64_t most_rows);
   PanelProduct product_of(const float* left, std::span<const int64_t> offsets, const void* right,
                           const Result& result, int64_t first_row, int64_t panel,

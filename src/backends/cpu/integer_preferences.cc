@@ -18,11 +18,14 @@ void pad_depth(Values& inputs, int side, int axis, int64_t extra) {
   inputs[side] = concat({inputs[side], broadcast_to(inputs[side + 2], shape)}, axis);
 }
 
-/// Whether float32 sums a convolution exactly, and sooner than its input would be made bytes.
+/// Whether float32 sums a convolution exactly, and sooner than its channels would be made whole
+/// words of bytes.
 bool is_better_in_floats(const IntegerProduct& op, Inputs inputs) {
   constexpr int64_t kShallow = 48;
   const Conv* conv = op.core.as<Conv>();
-  if (!conv || conv->window.channels_last) return false;
+  if (!conv || conv->window.channels_last || ask_value(inputs[0].size(1)) % kBytesInWord == 0) {
+    return false;
+  }
   const int64_t depth = ask_value(op.depth(inputs));
   return depth <= IntegerProduct::exact_float_depth(inputs) && depth <= kShallow;
 }

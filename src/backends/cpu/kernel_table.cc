@@ -64,7 +64,7 @@ const KernelType* find_kernel(const Site& site) {
     const bool fits = !site.expression ||
                       (type->has_epilogue &&
                        Epilogue::can_run(*site.expression, site.op.infer(site.inputs)[0].shape,
-                                         site.expression_inputs));
+                                         site.expression_inputs, type->stores_bytes));
     return fits ? type : nullptr;
   }
   return nullptr;

@@ -25,17 +25,19 @@ struct Site {
 ///
 ///     static bool accepts(const Site&);
 ///     static constexpr bool kHasEpilogue = true;   // if it has
+///     static constexpr bool kStoresBytes = true;   // if that may end in a cast to uint8
 struct KernelType {
   template <class K>
   static constexpr KernelType of() {
     return {K::accepts,
             [](const Site& site) -> std::unique_ptr<Kernel> { return std::make_unique<K>(site); },
-            requires { K::kHasEpilogue; }};
+            requires { K::kHasEpilogue; }, requires { K::kStoresBytes; }};
   }
 
   bool (*accepts)(const Site&);
   std::unique_ptr<Kernel> (*make)(const Site&);
   bool has_epilogue;
+  bool stores_bytes;
 };
 
 /// Null if there is none.

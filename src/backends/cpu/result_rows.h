@@ -31,7 +31,9 @@ class ResultRows {
    public:
     InFrame(const ResultRows& rows, const Frame& frame)
         : Result{pointer<float>(frame.outputs[0]), rows.step_, &operands_},
-          operands_(*rows.epilogue_, frame, rows.columns_) {}
+          operands_(*rows.epilogue_, frame, rows.columns_) {
+      if (rows.epilogue_->stores_bytes()) bytes = pointer<std::uint8_t>(frame.outputs[0]);
+    }
     InFrame(const InFrame&) = delete;
     InFrame& operator=(const InFrame&) = delete;
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/conv_then_window.h"
 
+#include "backends/cpu/byte_weights.h"
 #include "backends/cpu/direct_conv.h"
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/result_rows.h"
@@ -9,23 +10,57 @@
 namespace infer::cpu {
 namespace {
 
+/// The convolution, of floats or of bytes.
+class Producer {
+ public:
+  explicit Producer(const Site& site) : epilogue_(site.epilogue()) {
+    const auto* integers = site.op.as<IntegerProduct>();
+    window_ = (integers ? integers->core : site.op).as<Conv>()->window;
+    if (integers) {
+      bytes_.emplace(site);
+    } else {
+      floats_ = PackedMatrix::of_filters(*site.inputs[1].constant(), site.threads);
+    }
+  }
+
+  bool holds(int input) const { return bytes_ ? ByteWeights::holds(input) : input == 1; }
+  bool reads_any_layout() const { return !bytes_; }
+  const Window& window() const { return window_; }
+  const Epilogue& epilogue() const { return epilogue_; }
+  const Panels& panels() const { return bytes_ ? bytes_->packed().panels() : floats_->panels(); }
+  const void* filters() const { return bytes_ ? bytes_->packed().data() : floats_->data(); }
+  Strided image(const Strided& input) const {
+    return bytes_ ? ByteWeights::as_words(input.shape) : input;
+  }
+  std::optional<ByteZeros> zeros(const Frame& frame) const {
+    return bytes_ ? std::optional(bytes_->zeros(frame)) : std::nullopt;
+  }
+
+ private:
+  Window window_;
+  Epilogue epilogue_;
+  std::shared_ptr<const PackedMatrix> floats_;
+  std::optional<ByteWeights> bytes_;
+};
+
 /// A task takes one panel of channels down a band of lines. The convolution keeps a few lines ahead
 /// of the window, in a ring that stays in the cache.
 class Bands {
  public:
-  Bands(const Threads& threads, const Window& conv, const PackedMatrix& filters,
-        const SlidingWindow& window, const Shape& between, const BoundOperands& operands)
+  Bands(const Threads& threads, const Producer& producer, const SlidingWindow& window,
+        const Shape& between, const BoundOperands& operands)
       : threads_(threads),
-        filters_(filters),
-        conv_(threads, conv, 1, operands.inputs[0], between, operands.sizes, scratch_,
-              [&](const LeftRows& rows) { return Gemm(threads, rows, filters.panels()); }),
+        producer_(producer),
+        conv_(threads, producer.window(), 1, producer.image(operands.inputs[0]), between,
+              operands.sizes, scratch_,
+              [&](const LeftRows& rows) { return Gemm(threads, rows, producer.panels()); }),
         settings_(window.settings(between, operands.outputs[0], operands.sizes)),
         lines_(window.list_lines(between, operands.outputs[0], operands.sizes)),
         images_(between[0]),
         height_(between[1]) {
     constexpr int64_t kPixelsAtOnce = 96;
     const WindowAxis& down = window.window().axes[0];
-    const Panels& panels = filters.panels();
+    const Panels& panels = producer.panels();
     settings_.pixel_step = panels.step_in(0);
     lines_ahead_ = ceil_div(kPixelsAtOnce, settings_.input_width);
     ring_lines_ = std::min(height_, down.reach() + lines_ahead_);
@@ -44,15 +79,18 @@ class Bands {
 
   size_t scratch_bytes() const { return scratch_.bytes(); }
 
-  void run(const Frame& frame, const BoundEpilogue& inner, const Result& result) const {
-    const float* const left = conv_.prepare(frame);
-    const int64_t panels = filters_.panels().count();
+  void run(const Frame& frame, const Result& result) const {
+    const BoundEpilogue inner(producer_.epilogue(), frame, producer_.panels().columns);
+    const std::optional<ByteZeros> zeros = producer_.zeros(frame);
+    const float* const left = conv_.prepare(frame, zeros ? zeros->padding() : 0);
+    const int64_t panels = producer_.panels().count();
     threads_.for_each(images_ * bands_ * panels, [&](int64_t task, int worker) {
       Slide slide = settings_;
       slide.image = ring_.in(frame, worker);
       slide.result = result;
-      run_band(left, inner, ring_.in(frame, worker), slide, task / panels / bands_,
-               task / panels % bands_, task % panels);
+      const Result ring{ring_.in(frame, worker), slide.pixel_step, &inner, false,
+                        zeros ? &*zeros : nullptr};
+      run_band(left, ring, slide, task / panels / bands_, task / panels % bands_, task % panels);
     });
   }
 
@@ -65,9 +103,9 @@ class Bands {
 
   int64_t line_floats() const { return settings_.input_width * settings_.pixel_step; }
 
-  void run_band(const float* left, const BoundEpilogue& inner, float* ring, Slide& slide,
-                int64_t image, int64_t band, int64_t panel) const {
-    const Panels& panels = filters_.panels();
+  void run_band(const float* left, const Result& ring, Slide& slide, int64_t image, int64_t band,
+                int64_t panel) const {
+    const Panels& panels = producer_.panels();
     slide.first_column = panel * panels.width;
     slide.channels = panels.columns_in(panel);
     const int64_t count = std::ssize(lines_);
@@ -86,11 +124,10 @@ class Bands {
         const int64_t lines = std::min({lines_ahead_, last - next, ring_lines_ - slot});
         const int64_t first_row = (image * height_ + next) * slide.input_width;
         // The product addresses the whole result, of which only this piece exists.
-        const Result piece{
-            ring + (slot * line_floats() - first_row * slide.pixel_step - slide.first_column),
-            slide.pixel_step, &inner, false};
-        conv_.gemm().run_block(left, filters_.data(), piece, first_row, lines * slide.input_width,
-                               panel);
+        Result piece = ring;
+        piece.data += slot * line_floats() - first_row * slide.pixel_step - slide.first_column;
+        conv_.gemm().run_block(left, producer_.filters(), piece, first_row,
+                               lines * slide.input_width, panel);
         next += lines;
       }
       const int64_t line = &span - spans_.data();
@@ -101,7 +138,7 @@ class Bands {
   }
 
   Threads threads_;
-  const PackedMatrix& filters_;
+  const Producer& producer_;
   Scratch scratch_;
   DirectConv conv_;
   Slide settings_;
@@ -118,39 +155,41 @@ class Bands {
 class ConvThenWindowKernel final : public Kernel {
  public:
   static constexpr bool kHasEpilogue = true;
+  static constexpr bool kStoresBytes = true;
   static bool accepts(const Site& site) { return site.op.as<ConvThenWindow>() != nullptr; }
 
   explicit ConvThenWindowKernel(const Site& site)
       : ConvThenWindowKernel(site, *site.op.as<ConvThenWindow>()) {}
 
   std::string name() const override { return "gemm, sliding window"; }
-  bool holds(int input) const override { return input == 1 || input == window_filters_; }
-  bool reads(int input, const Layout& /*layout*/) const override { return input == 0; }
+  bool holds(int input) const override {
+    return producer_.holds(input) || input == window_filters_;
+  }
+  bool reads(int input, const Layout& /*layout*/) const override {
+    return input == 0 && producer_.reads_any_layout();
+  }
   bool writes(const Layout& layout) const override { return has_even_rows(layout); }
 
   Launch bind(const BoundOperands& operands) const override {
-    const Bands bands(threads_, conv_, *filters_, window_, operands.sizes(between_), operands);
-    const auto run = [this, bands, result = ResultRows(outer_, operands)](const Frame& frame) {
-      bands.run(frame, BoundEpilogue(inner_, frame, filters_->panels().columns), result.in(frame));
+    const Bands bands(threads_, producer_, window_, operands.sizes(between_), operands);
+    const auto run = [bands, result = ResultRows(outer_, operands)](const Frame& frame) {
+      bands.run(frame, result.in(frame));
     };
     return {run, bands.scratch_bytes()};
   }
 
  private:
   ConvThenWindowKernel(const Site& site, const ConvThenWindow& op)
-      : threads_(site.threads), outer_(site.epilogue()), window_(op.window, site.inputs.back()) {
-    const Site conv(op.conv, op.conv_inputs(site.inputs), threads_);
-    conv_ = conv.op.as<Conv>()->window;
-    filters_ = PackedMatrix::of_filters(*conv.inputs[1].constant(), threads_);
-    inner_ = conv.epilogue();
-    between_ = conv.op.infer(conv.inputs)[0].shape;
+      : threads_(site.threads),
+        producer_(Site(op.conv, op.conv_inputs(site.inputs), threads_)),
+        outer_(site.epilogue()),
+        between_(op.conv.infer(op.conv_inputs(site.inputs))[0].shape),
+        window_(op.window, site.inputs.back()) {
     if (window_.has_filters()) window_filters_ = static_cast<int>(op.conv_input_count);
   }
 
   Threads threads_;
-  Window conv_;
-  std::shared_ptr<const PackedMatrix> filters_;
-  Epilogue inner_;
+  Producer producer_;
   Epilogue outer_;
   Dims between_;
   SlidingWindow window_;

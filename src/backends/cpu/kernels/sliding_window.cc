@@ -11,6 +11,7 @@ Value filters_of(const Site& site) { return site.inputs.size() > 1 ? site.inputs
 class SlidingWindowKernel final : public Kernel {
  public:
   static constexpr bool kHasEpilogue = true;
+  static constexpr bool kStoresBytes = true;
   static bool accepts(const Site& site) {
     return SlidingWindow::accepts(site.op, filters_of(site)) && site.is_f32();
   }

@@ -56,7 +56,8 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   const float* left[kRows];
   INFER_UNROLL
   for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r];
-  for (const auto [offset, length] : zeros.given ? std::span<const Segment>() : product.segments) {
+  for (const auto [offset, length] :
+       zeros.given.data ? std::span<const Segment>() : product.segments) {
     for (int64_t k = offset; k < offset + length; ++k, panel += kVectors * kLanes) {
       Words right[kVectors];
       INFER_UNROLL
@@ -85,9 +86,8 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
                                              load_words(zeros.right + column + first), bits(x)));
     });
   }
-  if (product.accumulates || zeros.given) {
-    const Tile earlier = product.accumulates ? Tile{result.data, result.row_step, 1}
-                                             : Tile{zeros.given, zeros.given_step, 1};
+  if (product.accumulates || zeros.given.data) {
+    const Tile earlier = product.accumulates ? Tile{result.data, result.row_step, 1} : zeros.given;
     out.combine(earlier.from(row, column), [&](Vector a, Vector b) HWY_ATTR {
       return hn::BitCast(kFloats, hn::Add(bits(a), bits(b)));
     });
@@ -95,7 +95,7 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   if (result.epilogue && zeros.yields_floats) {
     out.transform([&](Vector x) HWY_ATTR { return hn::ConvertTo(kFloats, bits(x)); });
   }
-  out.store_before_tail(result, row, column);
+  out.store_floats_or_bytes(result, row, column);
 }
 
 template <int... kIndex>

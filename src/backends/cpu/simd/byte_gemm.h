@@ -1,19 +1,22 @@
 #pragma once
 
+#include <bit>
+
 #include "backends/cpu/simd/gemm.h"
 
 namespace infer::cpu {
 
 /// What turns sums of bytes times bytes into sums of (left - zero) times (right - zero).
 struct ByteZeros {
+  /// A word of the left side that stands for zeros.
+  float padding() const { return std::bit_cast<float>(left * 0x01010101U); }
+
   std::int32_t left;
   /// For each column, the sum of its bytes less their zero. Readable to a whole number of vectors.
   const std::int32_t* column_sums;
   const std::int32_t* right;  ///< Likewise for each column. Null if all are 0.
   bool yields_floats;         ///< Or else the result's elements are int32.
-  /// If the bytes have been multiplied elsewhere: those sums, with `given_step` from row to row.
-  const float* given = nullptr;
-  int64_t given_step = 0;
+  Tile given = {};            ///< The sums, if the bytes have been multiplied elsewhere.
 };
 
 /// As `multiply_panel`, with four bytes of depth in the place of each float: unsigned ones on the

@@ -32,13 +32,6 @@ HWY_INLINE void map(const void* from, void* to, int64_t count, const Function& f
   }
 }
 
-template <class Byte>
-HWY_INLINE auto saturated(Vector x) {
-  x = at_most(splat(hwy::LimitsMax<Byte>()), at_least(splat(hwy::LimitsMin<Byte>()), x));
-  return hn::DemoteTo(hn::Rebind<Byte, Floats>(),
-                      hn::ConvertInRangeTo(kWords, hn::IfThenZeroElse(hn::IsNaN(x), x)));
-}
-
 template <class Half>
 void widen_halves(const void* from, float* to, int64_t count) {
   map<std::uint16_t, float>(from, to, count, [](auto bits) HWY_ATTR {

@@ -27,18 +27,19 @@ HWY_INLINE void with_vectors(int64_t columns, const Work& work) {
 /// Starts to fetch the memory that finishing this part of the result will touch.
 HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows, int64_t column,
                                 int64_t columns) {
-  constexpr int kLineFloats = 16;
-  const auto fetch = [&](const Tile tile, bool is_written) HWY_ATTR {
-    for (int64_t at = 0; at < columns; at += kLineFloats) {
-      const float* next = tile.data + at;
-      _Pragma("GCC unroll 2") for (int64_t r = 0; r < rows; ++r, next += tile.row_step) {
+  constexpr int kLineBytes = 64;
+  const auto fetch = [&](const auto* matrix, int64_t step, bool is_written) HWY_ATTR {
+    for (int64_t at = 0; at < columns; at += kLineBytes / sizeof(*matrix)) {
+      const auto* next = matrix + row * step + column + at;
+      _Pragma("GCC unroll 2") for (int64_t r = 0; r < rows; ++r, next += step) {
         is_written ? prefetch_to_write(next) : prefetch_to_read(next);
       }
     }
   };
-  fetch(Tile{result.data, result.row_step, 1}.from(row, column), true);
+  result.bytes ? fetch(result.bytes, result.row_step, true)
+               : fetch(result.data, result.row_step, true);
   if (const Tile* residual = result.epilogue ? result.epilogue->residual() : nullptr) {
-    fetch(residual->from(row, column), false);
+    fetch(residual->data, residual->row_step, false);
   }
 }
 
@@ -75,7 +76,16 @@ struct Registers {
 
   template <class Function>
   HWY_INLINE void combine(const Tile operand, const Function& function) {
-    if (operand.column_step == 0) {
+    if (operand.row_step == 0) {
+      INFER_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const int64_t count = v + 1 < kVectors ? kLanes : columns - v * kLanes;
+        const Vector same = operand.column_step == 0 ? splat(*operand.data)
+                                                     : load(operand.data + v * kLanes, count);
+        INFER_UNROLL
+        for (int r = 0; r < kRows; ++r) at[r][v] = function(at[r][v], same);
+      }
+    } else if (operand.column_step == 0) {
       for_each_within(kLanes, [&](Vector& x, int r, int, int64_t) HWY_ATTR {
         x = function(x, splat(operand.data[r * operand.row_step]));
       });
@@ -94,11 +104,33 @@ struct Registers {
 
   /// As `finish`, for a small tile, whose kernel runs the epilogue's tail once for many.
   HWY_INLINE void store_before_tail(const Result& result, int64_t row, int64_t column) {
-    if (const BoundEpilogue* const epilogue = result.epilogue) {
-      for (const auto& [fn, number] : epilogue->head()) {
-        apply(fn, epilogue->operand(number).from(row, column, row_stride));
-      }
+    run_head(result, row, column);
+    store_floats(result, row, column);
+  }
+
+  /// The same, for a kernel that `kStoresBytes`.
+  HWY_INLINE void store_floats_or_bytes(const Result& result, int64_t row, int64_t column) {
+    run_head(result, row, column);
+    if (!result.bytes) return store_floats(result, row, column);
+    std::uint8_t* const to = result.bytes + row * result.row_step + column;
+    const int64_t step = result.row_step * row_stride;
+    for_each([&](Vector x, int r, int first,
+                 int64_t count) HWY_ATTR __attribute__((always_inline)) {
+      const hn::Rebind<std::uint8_t, Floats> bytes;
+      const auto levels = saturated<std::uint8_t>(x);
+      std::uint8_t* const place = to + r * step + first;
+      count == kLanes ? hn::StoreU(levels, bytes, place) : hn::StoreN(levels, bytes, place, count);
+    });
+  }
+
+  HWY_INLINE void run_head(const Result& result, int64_t row, int64_t column) {
+    if (!result.epilogue) return;
+    for (const auto& [fn, number] : result.epilogue->head()) {
+      apply(fn, result.epilogue->operand(number).from(row, column, row_stride));
     }
+  }
+
+  HWY_INLINE void store_floats(const Result& result, int64_t row, int64_t column) {
     float* const to = result.data + row * result.row_step + column;
     const int64_t step = result.row_step * row_stride;
     for_each([&](Vector x, int r, int first, int64_t count)

@@ -22,6 +22,8 @@ struct Result {
   bool is_cold = true;  ///< Whether it is unlikely to be in the cache.
   /// For a product of bytes, in which each element of both sides is a word of four.
   const ByteZeros* zeros = nullptr;
+  /// In the place of `data`, if the epilogue stores bytes.
+  std::uint8_t* bytes = nullptr;
 };
 
 }  // namespace infer::cpu

@@ -97,6 +97,21 @@ HWY_INLINE Vector at_most(Vector bound, Vector x) {
   return HWY_ARCH_X86 ? hn::Min(bound, x) : hn::IfThenElse(hn::Lt(bound, x), bound, x);
 }
 
+/// As a cast gives them: without their fractions, within the range of a byte, and a NaN as zero.
+template <class Byte>
+HWY_INLINE auto saturated(Vector x) {
+  x = at_most(splat(hwy::LimitsMax<Byte>()), x);
+  if constexpr (hwy::IsSigned<Byte>()) {
+    x = hn::IfThenZeroElse(hn::IsNaN(x), at_least(splat(hwy::LimitsMin<Byte>()), x));
+  } else {
+    x = hn::IfThenElseZero(hn::Gt(x, zero()), x);
+  }
+  const auto whole = hn::ConvertInRangeTo(hn::RebindToSigned<Floats>(), x);
+  const hn::Rebind<std::uint8_t, Floats> bytes;
+  return hn::BitCast(hn::Rebind<Byte, Floats>(),
+                     hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<Floats>(), whole)));
+}
+
 // These keep a NaN in either.
 HWY_INLINE Vector maximum(Vector a, Vector b) {
   return hn::IfThenElse(hn::IsNaN(a), a, at_least(a, b));
