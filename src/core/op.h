@@ -28,6 +28,16 @@ struct Evaluation {
   const Sizes& sizes;
 };
 
+/// One node, on the way back from a gradient of its first output to that of an input.
+struct Backward {
+  Value input() const { return inputs[index]; }
+
+  Inputs inputs;
+  int index;  ///< Of the input whose gradient is wanted. It holds floats, and is not empty.
+  Value result;
+  Value gradient;  ///< Of the result, whose type and shape it has.
+};
+
 /// An operator: an immutable value that can be compared and hashed, and that knows no device.
 ///
 /// Any struct converts to one if it has:
@@ -47,6 +57,7 @@ struct Evaluation {
 ///     std::string_view name() const;    // when `kName` is too general
 ///     Dim flops(Inputs, const Facts& outputs) const;
 ///     bool moves(int input) const;      // the input's elements are copied, never computed on
+///     Value gradient(const Backward&) const;    // a composite needs none
 ///     static constexpr bool kIsImpure = true;   // it needs the run in progress
 ///
 /// The optimizer can rearrange and cut the operands of one that says how it treats their axes:
@@ -81,6 +92,9 @@ class Op {
   std::optional<Layout> view(const Layout& input) const { return self_->view(input); }
   Values decompose(Inputs inputs) const { return self_->decompose(inputs); }
 
+  /// Null if it has no rule for that input.
+  Value gradient(const Backward& back) const { return self_->gradient(back); }
+
   Dim flops(Inputs inputs, const Facts& outputs) const { return self_->flops(inputs, outputs); }
   /// The operator that does the same when all its inputs and outputs undergo the change.
   std::optional<Op> changed(const AxisChange& change) const;
@@ -105,6 +119,7 @@ class Op {
     virtual void evaluate(const Evaluation& evaluation) const = 0;
     virtual std::optional<Layout> view(const Layout& input) const = 0;
     virtual Values decompose(Inputs inputs) const = 0;
+    virtual Value gradient(const Backward& back) const = 0;
     virtual Dim flops(Inputs inputs, const Facts& outputs) const = 0;
     virtual std::optional<Op> changed(const AxisChange& change) const = 0;
     virtual std::optional<AxisLinks> along(Inputs inputs, int axis) const = 0;
@@ -180,6 +195,10 @@ struct Op::Holder final : Interface {
   }
   Values decompose([[maybe_unused]] Inputs inputs) const override {
     if constexpr (kIsComposite) return op.decompose(inputs);
+    return {};
+  }
+  Value gradient([[maybe_unused]] const Backward& back) const override {
+    if constexpr (requires { &T::gradient; }) return op.gradient(back);
     return {};
   }
   Dim flops([[maybe_unused]] Inputs inputs, [[maybe_unused]] const Facts& outputs) const override {

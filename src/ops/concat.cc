@@ -1,6 +1,7 @@
 #include "ops/concat.h"
 
 #include "ops/checks.h"
+#include "ops/views.h"
 
 namespace infer {
 
@@ -29,11 +30,17 @@ void Concat::evaluate(const Evaluation& call) const {
   }
 }
 
+Value Concat::gradient(const Backward& back) const {
+  Dim start = 0;
+  for (const Value& part : back.inputs.first(back.index)) start = start + part.size(axis);
+  return slice(back.gradient, axis, start, back.input().size(axis));
+}
+
 Value concat(Values parts, int axis) {
   const Value first = parts[0];
   axis = normalize_axis(axis, first.rank());
   Concat{axis}.infer(parts);
-  std::erase_if(parts, [&](Value part) { return part.size(axis) == 0; });
+  erase_if(parts, [&](Value part) { return part.size(axis) == 0; });
   if (parts.size() <= 1) return parts.empty() ? first : parts[0];
   return wire(Concat{axis}, parts);
 }

@@ -10,6 +10,7 @@ struct Concat {
   auto fields() const { return std::tie(axis); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static bool moves(int /*input*/) { return true; }
 
   int axis;

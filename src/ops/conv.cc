@@ -3,6 +3,11 @@
 #include "core/convert.h"
 #include "core/job.h"
 #include "ops/checks.h"
+#include "ops/matmul.h"
+#include "ops/pad.h"
+#include "ops/reduce.h"
+#include "ops/taps.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -68,6 +73,18 @@ void for_each_product(const Window& window, int64_t groups, const Tensor& wide_i
 
 Dim products_per_element(Value filters) { return product(std::span(filters.shape()).subspan(1)); }
 
+/// For a convolution from `wide` to `narrow`, one of which is a gradient.
+Value gradient_of_filters(const Window& window, int64_t groups, Value wide, Value narrow,
+                          Value filters) {
+  const Dim batch = wide.size(0);
+  const Dim windows = merge_axes_from(narrow, 2).size(2);
+  const Value taps =
+      reshape(read_taps(wide, window), {batch, groups, products_per_element(filters), windows});
+  const Value rows = reshape(narrow, {batch, groups, floor_div(filters.size(0), groups), windows});
+  return reshape(reduce(Reduction::Sum, matmul(rows, transpose_matrices(taps)), {0}),
+                 filters.shape());
+}
+
 }  // namespace
 
 Facts Conv::infer(Inputs inputs) const {
@@ -85,6 +102,18 @@ void Conv::evaluate(const Evaluation& call) const {
 std::optional<AxisLinks> Conv::along(Inputs /*inputs*/, int axis) {
   if (axis != 0) return std::nullopt;
   return AxisLinks{0, std::nullopt};
+}
+
+Value Conv::gradient(const Backward& back) const {
+  if (window.channels_last) return {};
+  const Value x = back.inputs[0];
+  if (back.index == 1) return gradient_of_filters(window, groups, x, back.gradient, back.input());
+  const Values operands{back.gradient, back.inputs[1]};
+  ConvTranspose adjoint{window, groups, Dims(window.axes.size())};
+  const Dims reached = adjoint.infer(operands)[0].shape;
+  for (int axis = 2; axis < x.rank(); ++axis)
+    adjoint.extra[axis - 2] = x.size(axis) - reached[axis];
+  return wire(adjoint, operands);
 }
 
 Dim Conv::flops(Inputs inputs, const Facts& outputs) {
@@ -109,6 +138,20 @@ void ConvTranspose::evaluate(const Evaluation& call) const {
   for_each_product(window, groups, result, call.inputs[0].cast(DType::F64), call.inputs[1],
                    call.sizes, [](double& y, double x, double weight) { y += x * weight; });
   convert(result, call.outputs[0]);
+}
+
+Value ConvTranspose::gradient(const Backward& back) const {
+  if (window.channels_last) return {};
+  // `extra` can leave a negative padding, which a window cannot have.
+  Conv adjoint{window, groups};
+  Pad padding{Dims(2), Dims(2)};
+  for (size_t i = 0; i < window.axes.size(); ++i) {
+    padding.before.push_back(std::exchange(adjoint.window.axes[i].pad_before, 0));
+    padding.after.push_back(std::exchange(adjoint.window.axes[i].pad_after, 0) - extra[i]);
+  }
+  const Value wide = pad(back.gradient, padding);
+  if (back.index == 0) return wire(adjoint, {wide, back.inputs[1]});
+  return gradient_of_filters(adjoint.window, groups, wide, back.inputs[0], back.input());
 }
 
 Dim ConvTranspose::flops(Inputs inputs, const Facts& /*outputs*/) {

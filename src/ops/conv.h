@@ -12,6 +12,7 @@ struct Conv {
   Facts infer(Inputs inputs) const;
   static std::optional<AxisLinks> along(Inputs inputs, int axis);
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs inputs, const Facts& outputs);
 
   Window window;
@@ -25,6 +26,7 @@ struct ConvTranspose {
   auto fields() const { return std::tie(window, groups, extra); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs inputs, const Facts& outputs);
 
   Window window;

@@ -4,6 +4,7 @@
 
 #include "ops/checks.h"
 #include "ops/combine.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -35,6 +36,11 @@ void Cumulate::evaluate(const Evaluation& call, const ForRanges& for_ranges) con
       });
     });
   });
+}
+
+Value Cumulate::gradient(const Backward& back) const {
+  if (kind != Reduction::Sum) return {};
+  return reverse(cumulate(kind, reverse(back.gradient, axis), axis), axis);
 }
 
 Value cumulate(Reduction kind, Value x, int axis) {

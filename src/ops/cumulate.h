@@ -12,6 +12,7 @@ struct Cumulate {
   auto fields() const { return std::tie(kind, axis); }
   static Facts infer(Inputs inputs) { return {{inputs[0].dtype(), inputs[0].shape()}}; }
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
 
   Reduction kind;

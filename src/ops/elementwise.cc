@@ -114,6 +114,10 @@ Value scalar_like(Value like, double number) {
   return like.graph().add_constant(Tensor::scalar(number).cast(like.dtype()));
 }
 
+Value filled_like(Value like, double number) {
+  return broadcast_to(scalar_like(like, number), like.shape());
+}
+
 std::optional<Fn> function_behind(Value value) {
   const auto* op = value.produced_by<Elementwise>();
   return op ? std::optional(op->fn) : std::nullopt;

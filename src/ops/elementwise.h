@@ -14,6 +14,7 @@ struct Elementwise {
   std::string_view name() const { return function_of(fn).name; }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
 
   /// Given the type of the last input.
@@ -33,6 +34,8 @@ inline Value at_least_f32(Value x) { return x.dtype() == DType::F64 ? x : cast(x
 /// A scalar of the type of `like`, in its graph.
 Value scalar_like(Value like, double number);
 
+/// The same, repeated to the shape of `like`.
+Value filled_like(Value like, double number);
 /// Lets a number stand wherever a value of the other operand's type could.
 Value apply(Fn fn, Value x, double number);
 

@@ -2,6 +2,7 @@
 
 #include "ops/checks.h"
 #include "ops/elementwise.h"
+#include "ops/scatter.h"
 #include "ops/views.h"
 
 namespace infer {
@@ -32,6 +33,14 @@ std::optional<AxisLinks> Gather::along(Inputs inputs, int result_axis) const {
   if (result_axis < axis) return AxisLinks{result_axis, std::nullopt};
   if (result_axis < axis + indexed) return AxisLinks{std::nullopt, result_axis - axis};
   return AxisLinks{result_axis - indexed + 1, std::nullopt};
+}
+
+Value Gather::gradient(const Backward& back) const {
+  const Value indices = merge_axes_from(back.inputs[1], 0);
+  Dims shape = back.input().shape();
+  shape[axis] = indices.size(0);
+  return scatter_slices(filled_like(back.input(), 0), indices, reshape(back.gradient, shape), axis,
+                        Reduction::Sum);
 }
 
 void fail_on_index(int64_t index, int64_t length) {

@@ -12,6 +12,7 @@ struct Gather {
   Facts infer(Inputs inputs) const;
   std::optional<AxisLinks> along(Inputs inputs, int result_axis) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static bool moves(int input) { return input == 0; }
 
   int axis;

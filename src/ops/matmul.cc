@@ -3,6 +3,7 @@
 #include "core/convert.h"
 #include "core/job.h"
 #include "ops/checks.h"
+#include "ops/reduce.h"
 #include "ops/views.h"
 
 namespace infer {
@@ -58,6 +59,12 @@ std::optional<AxisLinks> MatMul::along(Inputs inputs, int axis) {
   if (axis == inputs[0].rank() - 1) return AxisLinks{std::nullopt, axis};
   if (axis == inputs[0].rank() - 2) return AxisLinks{axis, std::nullopt};
   return lined_up(inputs, axis);
+}
+
+Value MatMul::gradient(const Backward& back) {
+  const Value other = transpose_matrices(back.inputs[1 - back.index]);
+  return sum_to(back.index == 0 ? matmul(back.gradient, other) : matmul(other, back.gradient),
+                back.input().shape());
 }
 
 Dim MatMul::flops(Inputs inputs, const Facts& outputs) {

@@ -10,6 +10,7 @@ struct MatMul {
   static Facts infer(Inputs inputs);
   static std::optional<AxisLinks> along(Inputs inputs, int axis);
   static void evaluate(const Evaluation& call);
+  static Value gradient(const Backward& back);
   static Dim flops(Inputs inputs, const Facts& outputs);
 };
 

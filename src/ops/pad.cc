@@ -2,6 +2,10 @@
 
 #include "core/axis_change.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/iota.h"
+#include "ops/reduce.h"
+#include "ops/scatter.h"
 #include "ops/views.h"
 
 namespace infer {
@@ -107,6 +111,26 @@ std::optional<Op> Pad::changed(const AxisChange& change) const {
 
 std::optional<AxisLinks> Pad::along(Inputs inputs, int axis) const {
   return before[axis] == 0 && after[axis] == 0 ? lined_up(inputs, axis) : std::nullopt;
+}
+
+Value Pad::gradient(const Backward& back) const {
+  const Value x = back.inputs[0];
+  if (back.index == 1) {
+    const Value is_fill = pad(filled_like(x, 0), *this, scalar_like(x, 1));
+    return sum_to(back.gradient * is_fill, back.input().shape());
+  }
+  Value gradient = back.gradient;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (mode == Mode::Constant) {
+      gradient = slice(gradient, axis, before[axis], x.size(axis));
+    } else if (before[axis] != 0 || after[axis] != 0) {
+      const Value sources =
+          pad(iota(x.graph(), x.size(axis)), {{before[axis]}, {after[axis]}, mode});
+      const Value zeros = filled_like(slice(gradient, axis, 0, x.size(axis)), 0);
+      gradient = scatter_slices(zeros, sources, gradient, axis, Reduction::Sum);
+    }
+  }
+  return gradient;
 }
 
 Value pad(Value x, Pad amounts, Value fill) {

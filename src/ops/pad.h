@@ -16,6 +16,7 @@ struct Pad {
   std::optional<Op> changed(const AxisChange& change) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  Value gradient(const Backward& back) const;
   static bool moves(int /*input*/) { return true; }
 
   Dims before;

@@ -4,7 +4,10 @@
 
 #include "core/convert.h"
 #include "core/job.h"
-#include "ops/functions.h"
+#include "ops/elementwise.h"
+#include "ops/scatter.h"
+#include "ops/taps.h"
+#include "ops/views.h"
 
 namespace infer {
 
@@ -35,6 +38,18 @@ void Pool::evaluate(const Evaluation& call) const {
 
 std::optional<AxisLinks> Pool::along(Inputs inputs, int axis) const {
   return axis == 0 || axis == window.channel_axis() ? lined_up(inputs, axis) : std::nullopt;
+}
+
+Value Pool::gradient(const Backward& back) const {
+  if (window.channels_last) return {};
+  const Value x = back.input();
+  if (kind == Kind::Sum) {
+    return sum_taps(tile_axis(back.gradient, 2, volume(window.sizes())), window, x.shape());
+  }
+  const auto flat = [](Value value) { return merge_axes_from(value, 0); };
+  return reshape(scatter(flat(filled_like(x, 0)), flat(indices_of_largest(x, window)),
+                         flat(back.gradient), 0, Reduction::Sum),
+                 x.shape());
 }
 
 Dim Pool::flops(Inputs /*inputs*/, const Facts& outputs) const {

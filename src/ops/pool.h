@@ -15,6 +15,7 @@ struct Pool {
   Facts infer(Inputs inputs) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   Dim flops(Inputs inputs, const Facts& outputs) const;
 
   Window window;

@@ -7,7 +7,8 @@
 #include "core/axis_change.h"
 #include "core/convert.h"
 #include "ops/checks.h"
-#include "ops/functions.h"
+#include "ops/elementwise.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -70,6 +71,31 @@ void Reduce::evaluate(const Evaluation& call) const {
   });
 }
 
+Value Reduce::gradient(const Backward& back) const {
+  const Value x = back.input();
+  const auto sum = [&](Value terms) { return reduce(Reduction::Sum, terms, axes); };
+  const auto one_if_equal = [&](Value a, Value b) {
+    return cast(apply(Fn::Equal, {a, b}), x.dtype());
+  };
+  if (kind == Reduction::Sum) return broadcast_to(back.gradient, x.shape());
+  if (kind == Reduction::Mean) {
+    Dim count = 1;
+    for (const int axis : axes) count = count * x.size(axis);
+    const Value wide = at_least_f32(back.gradient);
+    const Value share = wide / cast(x.graph().add_dims({count}, {}), wide.dtype());
+    return broadcast_to(cast(share, x.dtype()), x.shape());
+  }
+  if (kind == Reduction::Product) {
+    // The product of all the others, without dividing by a zero.
+    const Value is_zero = one_if_equal(x, scalar_like(x, 0));
+    const Value nonzero = x + is_zero;
+    return back.gradient * reduce(kind, nonzero, axes) / nonzero *
+           one_if_equal(sum(is_zero), is_zero);
+  }
+  const Value wins = one_if_equal(x, back.result);
+  return wins * (back.gradient / sum(wins));
+}
+
 std::optional<Op> Reduce::changed(const AxisChange& change) const {
   Reduce result{kind, change.positions_of(axes)};
   if (result.axes.empty()) return std::nullopt;
@@ -85,6 +111,12 @@ Value reduce(Reduction kind, Value x, std::vector<int> axes) {
   std::ranges::sort(axes);
   axes.erase(std::ranges::unique(axes).begin(), axes.end());
   return axes.empty() ? x : wire(Reduce{kind, std::move(axes)}, {x});
+}
+
+Value sum_to(Value x, const Dims& shape) {
+  std::vector<int> axes = axis_range(0, x.rank());
+  std::erase_if(axes, [&](int axis) { return shape[axis] != 1 || x.size(axis) == 1; });
+  return reduce(Reduction::Sum, x, std::move(axes));
 }
 
 std::vector<int> axis_range(int first, int end) {

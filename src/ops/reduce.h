@@ -15,6 +15,7 @@ struct Reduce {
   std::optional<Op> changed(const AxisChange& change) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs inputs, const Facts& /*outputs*/) { return product(inputs[0].shape()); }
 
   Reduction kind;
@@ -24,6 +25,8 @@ struct Reduce {
 /// The axes may be negative, and in any order.
 Value reduce(Reduction kind, Value x, std::vector<int> axes);
 
+/// Sums along the axes on which `shape`, of the same rank, broadcasts.
+Value sum_to(Value x, const Dims& shape);
 /// The axes from `first` up to `end`.
 std::vector<int> axis_range(int first, int end);
 

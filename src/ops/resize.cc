@@ -5,6 +5,10 @@
 
 #include "core/convert.h"
 #include "core/job.h"
+#include "ops/elementwise.h"
+#include "ops/iota.h"
+#include "ops/matmul.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -134,6 +138,18 @@ void Resize::evaluate(const Evaluation& call) const {
     if (table.is_outside[at]) std::ranges::fill(out, outside_value);
   }
   convert(result, output);
+}
+
+Value Resize::gradient(const Backward& back) const {
+  // It is linear, so resizing an identity gives its matrix.
+  const Value x = back.input();
+  const Value positions = iota(x.graph(), x.size(axis));
+  const Value identity =
+      cast(apply(Fn::Equal, {along_axis(positions, 0, 2), positions}), x.dtype());
+  Resize rows = *this;
+  rows.axis = 0;
+  rows.outside_value = 0;
+  return move_axis(matmul(move_axis(back.gradient, axis, -1), wire(rows, {identity})), -1, axis);
 }
 
 }  // namespace infer

@@ -36,6 +36,7 @@ struct Resize {
   }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call) const;
+  Value gradient(const Backward& back) const;
   static Dim flops(Inputs /*inputs*/, const Facts& outputs) { return product(outputs[0].shape); }
 
   Resampling resampling(int64_t old_length, int64_t new_length) const;

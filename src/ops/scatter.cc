@@ -4,6 +4,7 @@
 #include "ops/checks.h"
 #include "ops/combine.h"
 #include "ops/gather.h"
+#include "ops/iota.h"
 #include "ops/views.h"
 
 namespace infer {
@@ -100,6 +101,10 @@ void GatherElements::evaluate(const Evaluation& call, const ForRanges& for_range
   });
 }
 
+Value GatherElements::gradient(const Backward& back) const {
+  return scatter(filled_like(back.input(), 0), back.inputs[1], back.gradient, axis, Reduction::Sum);
+}
+
 Facts Scatter::infer(Inputs inputs) const {
   require_same_dtype(Values{inputs[0], inputs[2]});
   require_indices_fit(inputs[0], inputs[1], axis);
@@ -137,6 +142,23 @@ std::optional<Op> Scatter::changed(const AxisChange& change) const {
   const auto position = change.position_of(axis);
   if (!position) return std::nullopt;
   return Scatter{*position, reduction};
+}
+
+Value Scatter::gradient(const Backward& back) const {
+  if (reduction && reduction != Reduction::Sum) return {};
+  const Value indices = back.inputs[1];
+  const Value zeros = filled_like(back.inputs[2], 0);
+  if (back.index == 0) {
+    return reduction ? back.gradient : scatter(back.gradient, indices, zeros, axis);
+  }
+  const Value each = gather_elements(back.gradient, indices, axis);
+  if (reduction) return each;
+  // Of several updates to one element, only the last counts.
+  const Value turns = broadcast_to(
+      along_axis(iota(indices.graph(), indices.size(axis)), axis, indices.rank()), indices.shape());
+  const Value last =
+      scatter(broadcast_to(scalar_like(turns, 0), back.result.shape()), indices, turns, axis);
+  return where(apply(Fn::Equal, {gather_elements(last, indices, axis), turns}), each, zeros);
 }
 
 Facts FlatIndex::infer(Inputs inputs) {

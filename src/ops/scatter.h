@@ -15,6 +15,7 @@ struct GatherElements {
   auto fields() const { return std::tie(axis); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  Value gradient(const Backward& back) const;
   static bool moves(int input) { return input == 0; }
 
   int axis;
@@ -29,6 +30,7 @@ struct Scatter {
   Facts infer(Inputs inputs) const;
   std::optional<Op> changed(const AxisChange& change) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  Value gradient(const Backward& back) const;
   bool moves(int input) const { return input != 1 && !reduction; }
 
   int axis;

@@ -211,6 +211,10 @@ void TopK::evaluate(const Evaluation& call, const ForRanges& for_ranges) const {
   });
 }
 
+Value TopK::gradient(const Backward& back) const {
+  return scatter(filled_like(back.input(), 0), back.result.node().output(1), back.gradient, axis);
+}
+
 Facts ArgExtreme::infer(Inputs inputs) const {
   Dims shape = inputs[0].shape();
   const bool is_empty = std::exchange(shape[axis], 1) == 0;

@@ -12,6 +12,7 @@ struct TopK {
   auto fields() const { return std::tie(axis, count, largest); }
   Facts infer(Inputs inputs) const;
   void evaluate(const Evaluation& call, const ForRanges& for_ranges = in_turn) const;
+  Value gradient(const Backward& back) const;
 
   int axis;
   Dim count;

@@ -4,6 +4,11 @@
 
 #include "core/axis_change.h"
 #include "ops/checks.h"
+#include "ops/elementwise.h"
+#include "ops/iota.h"
+#include "ops/pad.h"
+#include "ops/reduce.h"
+#include "ops/scatter.h"
 
 namespace infer {
 namespace {
@@ -40,6 +45,10 @@ std::optional<AxisLinks> Reshape::along(Inputs inputs, int axis) const {
   return std::nullopt;
 }
 
+Value Reshape::gradient(const Backward& back) {
+  return reshape(back.gradient, back.input().shape());
+}
+
 Facts Transpose::infer(Inputs inputs) const {
   const Value x = inputs[0];
   if (order.rank() != x.rank()) {
@@ -54,6 +63,10 @@ std::optional<Layout> Transpose::view(const Layout& input) const {
 
 std::optional<AxisLinks> Transpose::along(Inputs /*inputs*/, int axis) const {
   return AxisLinks{order.order()[axis]};
+}
+
+Value Transpose::gradient(const Backward& back) const {
+  return transpose(back.gradient, order.inverse());
 }
 
 Facts Slice::infer(Inputs inputs) const {
@@ -72,6 +85,14 @@ std::optional<Layout> Slice::view(const Layout& input) const {
   if (result.shape[axis] != 0) result.offset = input.offset + start * input.strides[axis];
   if (ask_less(1, count)) result.strides[axis] = input.strides[axis] * step;
   return result;
+}
+
+Value Slice::gradient(const Backward& back) const {
+  const Value x = back.input();
+  if (step == 1) return pad_axis(back.gradient, axis, start, x.size(axis) - start - count);
+  Graph& graph = x.graph();
+  const Value kept = iota(graph, count) * graph.add_dims({step}, {}) + graph.add_dims({start}, {});
+  return scatter_slices(filled_like(x, 0), kept, back.gradient, axis);
 }
 
 Facts Broadcast::infer(Inputs inputs) const {
@@ -95,6 +116,10 @@ std::optional<Op> Broadcast::changed(const AxisChange& change) const {
   const auto fitted = change.fitted(shape);
   if (!fitted) return std::nullopt;
   return Broadcast{fitted->to()};
+}
+
+Value Broadcast::gradient(const Backward& back) {
+  return sum_to(back.gradient, back.input().shape());
 }
 
 Value reshape(Value x, Dims shape) {

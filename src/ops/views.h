@@ -12,6 +12,7 @@ struct Reshape {
   Facts infer(Inputs inputs) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   std::optional<Layout> view(const Layout& input) const { return input.reshaped(shape); }
+  static Value gradient(const Backward& back);
 
   Dims shape;
 };
@@ -22,6 +23,7 @@ struct Transpose {
   Facts infer(Inputs inputs) const;
   std::optional<AxisLinks> along(Inputs inputs, int axis) const;
   std::optional<Layout> view(const Layout& input) const;
+  Value gradient(const Backward& back) const;
 
   Permutation order;
 };
@@ -33,6 +35,7 @@ struct Slice {
   auto fields() const { return std::tie(axis, start, count, step); }
   Facts infer(Inputs inputs) const;
   std::optional<Layout> view(const Layout& input) const;
+  Value gradient(const Backward& back) const;
 
   int axis;
   Dim start;
@@ -48,6 +51,7 @@ struct Broadcast {
   std::optional<Op> changed(const AxisChange& change) const;
   static std::optional<AxisLinks> along(Inputs inputs, int axis) { return lined_up(inputs, axis); }
   std::optional<Layout> view(const Layout& input) const;
+  static Value gradient(const Backward& back);
 
   Dims shape;
 };

@@ -2,11 +2,11 @@
 
 #include "loaders/onnx/operator_table.h"
 #include "loaders/onnx/operators/norm.h"
-#include "loaders/onnx/operators/taps.h"
 #include "ops/checks.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/pool.h"
+#include "ops/taps.h"
 #include "ops/views.h"
 
 namespace infer::onnx {
