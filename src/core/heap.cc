@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 #include <new>
 
 #include "core/checked.h"
@@ -30,9 +31,8 @@ template <class... Parts>
   throw Error(cat(parts...), Error::Kind::OutOfMemory);
 }
 
-std::byte* align_up(std::byte* address, size_t alignment) {
-  return address + (-reinterpret_cast<std::uintptr_t>(address) & (alignment - 1));
-}
+int64_t address_of(const void* pointer) { return std::bit_cast<int64_t>(pointer); }
+std::byte* pointer_to(int64_t address) { return std::bit_cast<std::byte*>(address); }
 
 }  // namespace
 
@@ -73,39 +73,23 @@ void Heap::charge(size_t bytes) {
 
 std::byte* Heap::take(size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (free_by_size_.lower_bound({bytes, nullptr}) == free_by_size_.end()) add_region(bytes);
-  const auto best_fit = free_by_size_.lower_bound({bytes, nullptr});
-  if (best_fit == free_by_size_.end()) return nullptr;
-  std::byte* const block = best_fit->second;
-  const Span span = remove_free(block);
-  if (span.bytes > bytes) add_free(block + bytes, {span.bytes - bytes, span.region});
-  return block;
+  if (const auto start = free_.take(bytes)) return pointer_to(*start);
+  add_region(bytes);
+  return pointer_to(free_.take(bytes).value_or(0));
 }
 
 void Heap::give_back(std::byte* block, size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  Span span{bytes, std::prev(regions_.upper_bound(block))->first};
-  const auto after = free_by_address_.find(block + bytes);
-  if (after != free_by_address_.end() && after->second.region == span.region) {
-    span.bytes += remove_free(after->first).bytes;
-  }
-  if (const auto next = free_by_address_.lower_bound(block); next != free_by_address_.begin()) {
-    const auto [start, before] = *std::prev(next);
-    if (start + before.bytes == block && before.region == span.region) {
-      span.bytes += remove_free(start).bytes;
-      block = start;
-    }
-  }
-  add_free(block, span);
+  free_.give(address_of(block), address_of(block + bytes));
 }
 
 void Heap::trim() {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [start, span] : free_by_address_) {
+  for (const auto [start, end] : free_.ends()) {
     // Only whole huge pages: releasing part of one would split it.
-    std::byte* const first = align_up(start, kHugePage);
-    std::byte* const last = align_up(start + span.bytes + 1, kHugePage) - kHugePage;
-    if (first < last) madvise(first, last - first, MADV_DONTNEED);
+    const int64_t first = round_up(start, kHugePage);
+    const int64_t last = end / kHugePage * kHugePage;
+    if (first < last) madvise(pointer_to(first), last - first, MADV_DONTNEED);
   }
 }
 
@@ -117,19 +101,8 @@ void Heap::add_region(size_t bytes) {
   madvise(mapped, size, MADV_HUGEPAGE);
   auto* const region = static_cast<std::byte*>(mapped);
   regions_.emplace(region, size);
-  std::byte* const start = align_up(region, kHugePage);
-  add_free(start, {static_cast<size_t>(region + size - start), region});
-}
-
-void Heap::add_free(std::byte* start, Span span) {
-  free_by_address_.emplace(start, span);
-  free_by_size_.emplace(span.bytes, start);
-}
-
-Heap::Span Heap::remove_free(std::byte* start) {
-  const Span span = free_by_address_.extract(start).mapped();
-  free_by_size_.erase({span.bytes, start});
-  return span;
+  // Regions that happen to be neighbours may share a block, since they are unmapped together.
+  free_.give(round_up(address_of(region), kHugePage), address_of(region + size));
 }
 
 }  // namespace infer

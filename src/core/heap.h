@@ -5,7 +5,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
+
+#include "core/gaps.h"
 
 namespace infer {
 
@@ -29,25 +30,17 @@ class Heap : public std::enable_shared_from_this<Heap> {
   std::size_t bytes_in_use() const { return in_use_; }
 
  private:
-  struct Span {
-    std::size_t bytes;
-    const std::byte* region;
-  };
-
   explicit Heap(std::size_t limit) : limit_(limit) {}
   void charge(std::size_t bytes);
   std::byte* take(std::size_t bytes);
   void give_back(std::byte* block, std::size_t bytes);
   void add_region(std::size_t bytes);
-  void add_free(std::byte* start, Span span);
-  Span remove_free(std::byte* start);
 
   const std::size_t limit_;
   std::atomic<std::size_t> in_use_ = 0;
   std::mutex mutex_;
   std::map<std::byte*, std::size_t> regions_;
-  std::map<std::byte*, Span> free_by_address_;
-  std::set<std::pair<std::size_t, std::byte*>> free_by_size_;
+  Gaps free_;  // By address.
 };
 
 }  // namespace infer

@@ -5,9 +5,9 @@
 #include <memory_resource>
 #include <numeric>
 #include <optional>
-#include <set>
 
 #include "core/checked.h"
+#include "core/gaps.h"
 
 namespace infer {
 namespace {
@@ -17,62 +17,27 @@ using Blocks = std::vector<Block>;
 bool is_placed(const Block& block) { return block.offset != Block::kUnplaced; }
 
 /// The free parts of an arena that has no end.
-class Gaps {
- public:
-  Gaps(Blocks taken, std::pmr::memory_resource* nodes) : ends_(nodes), by_size_(nodes) {
-    std::ranges::sort(taken, {}, &Block::offset);
-    int64_t start = 0;
-    for (const Block& block : taken) add(std::exchange(start, block.end()), block.offset);
-    add(start, INT64_MAX);
-  }
-
-  /// The start of the smallest gap that fits.
-  int64_t take(int64_t bytes) {
-    const auto best = by_size_.lower_bound({bytes, 0});
-    if (best == by_size_.end()) fail("a size overflows: no arena has room for ", bytes, " bytes");
-    const int64_t start = best->second;
-    add(start + bytes, remove(start));
-    return start;
-  }
-
-  void give_back(int64_t start, int64_t end) {
-    if (ends_.contains(end)) end = remove(end);
-    const auto next = ends_.lower_bound(start);
-    if (next != ends_.begin() && std::prev(next)->second == start) {
-      start = std::prev(next)->first;
-      remove(start);
-    }
-    add(start, end);
-  }
-
- private:
-  void add(int64_t start, int64_t end) {
-    if (start == end) return;
-    ends_.emplace(start, end);
-    by_size_.emplace(end - start, start);
-  }
-
-  int64_t remove(int64_t start) {
-    const int64_t end = ends_.extract(start).mapped();
-    by_size_.erase({end - start, start});
-    return end;
-  }
-
-  std::pmr::map<int64_t, int64_t> ends_;  // By their starts.
-  std::pmr::set<std::pair<int64_t, int64_t>> by_size_;
-};
+Gaps gaps_around(Blocks taken, std::pmr::memory_resource* nodes) {
+  std::ranges::sort(taken, {}, &Block::offset);
+  Gaps gaps(nodes);
+  int64_t start = 0;
+  for (const Block& block : taken) gaps.give(std::exchange(start, block.end()), block.offset);
+  gaps.give(start, INT64_MAX);
+  return gaps;
+}
 
 /// Places blocks as an allocator would, with no look ahead. It is quick however many are live.
 Blocks place_in_turn(Blocks blocks) {
   std::pmr::monotonic_buffer_resource nodes;
-  Gaps gaps({blocks.begin(), std::ranges::find_if_not(blocks, is_placed)}, &nodes);
+  Gaps gaps = gaps_around({blocks.begin(), std::ranges::find_if_not(blocks, is_placed)}, &nodes);
   std::pmr::multimap<int, const Block*> live(&nodes);  // By their last steps.
   for (Block& block : blocks) {
     while (!live.empty() && live.begin()->first < block.first) {
       const Block& dead = *live.extract(live.begin()).mapped();
-      gaps.give_back(dead.offset, dead.end());
+      gaps.give(dead.offset, dead.end());
     }
-    if (!is_placed(block)) block.offset = gaps.take(block.bytes);
+    if (!is_placed(block)) block.offset = gaps.take(block.bytes).value_or(Block::kUnplaced);
+    if (!is_placed(block)) fail("a size overflows: no arena has room for ", block.bytes, " bytes");
     live.emplace(block.last, &block);
   }
   return blocks;
