@@ -5,6 +5,7 @@
 namespace infer {
 
 std::string declared_type(const Port& port) {
+  if (port.is_type_open) return "any type";
   std::string text = cat(port.is_optional ? "optional " : "", port.dtype);
   if (port.items.size() == 1) text += cat(" of ", declared_type(port.items[0]));
   if (port.items.size() == 2) {

@@ -44,7 +44,7 @@ std::string_view advice(const Port& port, Shape shape) {
 
 /// The type of a tensor, or of the part of a container, that is not what the port declares.
 std::optional<std::string> wrong_type(const Port& port, const Tensor& tensor) {
-  if (port.is_optional && tensor.dtype() == DType::None) return std::nullopt;
+  if (port.is_type_open || (port.is_optional && tensor.dtype() == DType::None)) return std::nullopt;
   if (tensor.dtype() != port.dtype) return cat(tensor.dtype());
   if (port.items.empty()) return std::nullopt;
   if (tensor.rank() != 1) return cat("a ", tensor.dtype(), " of shape ", tensor.shape());
@@ -137,6 +137,7 @@ NamedTensors CallChecker::placeholders(const std::map<std::string, Shape>& shape
     if (is_container(port.dtype)) {
       unsupported("input ", quote(port.name), " is a ", port.dtype, ", which no shape describes");
     }
+    if (port.is_type_open) unsupported("only a run shows the type of input ", quote(port.name));
     inputs.emplace_back(port.name, Tensor::share(nullptr, port.dtype, *shape));
   }
   return NamedTensors(std::move(inputs));

@@ -25,6 +25,8 @@ struct Port {
   /// Whether it may be `Tensor::none()`, which is what such an input is when it is left out.
   bool is_optional = false;
   std::vector<Port> items = {};  ///< What a sequence holds; or a map's keys, and its values.
+  /// Whether `dtype` says nothing, as for an inner tensor, whose type only a run shows.
+  bool is_type_open = false;
 };
 
 /// Such as "float32", or "optional sequence of map from int64 to float32".
