@@ -15,6 +15,10 @@ struct Context::Impl {
     return translating_errors([&] { return work(executor.state()); });
   }
 
+  NamedTensors placeholders(const InputShapes& shapes) {
+    return model.impl()->checker().placeholders(shapes, executor.state().tied_inputs());
+  }
+
   Model model;
   Executor executor;
 };
@@ -33,11 +37,18 @@ NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options)
 
 void Context::prepare(const InputShapes& shapes, const RunOptions& options) {
   translating_errors([&] {
-    Executor& executor = impl_->executor;
-    executor.prepare(
-        impl_->model.impl()->checker().placeholders(shapes, executor.state().tied_inputs()),
-        {options.outputs, options.last_position});
+    impl_->executor.prepare(impl_->placeholders(shapes), {options.outputs, options.last_position});
   });
+}
+
+bool Context::is_cached(const InputShapes& shapes, const RunOptions& options) {
+  return impl_->executor.ask_cache(&PlanCache::contains, impl_->placeholders(shapes),
+                                   {options.outputs, options.last_position});
+}
+
+bool Context::evict(const InputShapes& shapes, const RunOptions& options) {
+  return impl_->executor.ask_cache(&PlanCache::remove, impl_->placeholders(shapes),
+                                   {options.outputs, options.last_position});
 }
 
 void Context::keep_state(const std::vector<StateLink>& links) {

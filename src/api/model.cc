@@ -1,9 +1,9 @@
 #include "api/model_impl.h"
 #include "backends/registry.h"
 #include "core/machine.h"
+#include "infer/context.h"
 #include "loaders/onnx/reader.h"
 #include "loaders/onnx/source.h"
-#include "runtime/executor.h"
 #include "runtime/state_ports.h"
 
 namespace infer {
@@ -19,13 +19,6 @@ std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
         },
         options.cache_limit);
   });
-}
-
-Call call_of(const Engine& engine, const InputShapes& shapes,
-             const std::vector<std::string>& outputs) {
-  Call call{engine.shared_source()};
-  engine.checker().fill(engine.checker().placeholders(shapes), {outputs}, call);
-  return call;
 }
 
 int loading_threads(const ModelOptions& options) {
@@ -58,16 +51,15 @@ ModelStatistics Model::statistics() const {
 }
 
 void Model::prepare(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
-  translating_errors(
-      [&] { Executor(*impl_).prepare(impl_->checker().placeholders(shapes), {outputs}); });
+  Context(*this).prepare(shapes, {outputs});
 }
 
 bool Model::is_cached(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
-  return impl_->cache().contains(call_of(*impl_, shapes, outputs));
+  return Context(*this).is_cached(shapes, {outputs});
 }
 
 bool Model::evict(const InputShapes& shapes, const std::vector<std::string>& outputs) const {
-  return impl_->cache().remove(call_of(*impl_, shapes, outputs));
+  return Context(*this).evict(shapes, {outputs});
 }
 
 void Model::release_memory() const { impl_->release_memory(); }

@@ -51,15 +51,20 @@ void Executor::LetGo::operator()(Executor* self) const {
   self->outputs_.clear();
 }
 
+void Executor::fill_call(const NamedTensors& inputs, const Selection& selection,
+                         const NamedTensors& into, StateStart& start) {
+  engine_.checker().take(inputs, call_);
+  state_.add_inputs(start, call_);
+  engine_.checker().complete(selection, state_.tied_outputs(), call_);
+  check_destinations(into);
+  state_.add_outputs(call_);
+}
+
 template <class Attempt>
 void Executor::make_call(const NamedTensors& inputs, const Selection& selection,
                          const NamedTensors& into, const Attempt& attempt) {
   for (StateStart start(call_, state_.tied_inputs());;) {
-    engine_.checker().take(inputs, call_);
-    state_.add_inputs(start, call_);
-    engine_.checker().complete(selection, state_.tied_outputs(), call_);
-    check_destinations(into);
-    state_.add_outputs(call_);
+    fill_call(inputs, selection, into, start);
     try {
       return attempt(start);
     } catch (const Error& error) {
@@ -100,6 +105,21 @@ void Executor::prepare(const NamedTensors& inputs, const Selection& selection) {
   sizes_ = call_.sizes;
   enter_stage(0);
   engine_.cache().keep(stages_[0]);
+}
+
+bool Executor::ask_cache(bool (PlanCache::*question)(const Call&), const NamedTensors& inputs,
+                         const Selection& selection) {
+  const std::unique_ptr<Executor, LetGo> cleanup(this);
+  PlanCache& cache = engine_.cache();
+  StateStart start(call_, state_.tied_inputs());
+  do {
+    fill_call(inputs, selection, {}, start);
+    if (const auto plan = cache.find_plan(call_, call_.sizes)) {
+      state_.raise_capacities(*plan, call_);
+      if ((cache.*question)(call_)) return true;
+    }
+  } while (start.advance());
+  return false;
 }
 
 void Executor::release_memory() {

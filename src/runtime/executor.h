@@ -21,6 +21,9 @@ class Executor final : Run {
 
   /// Does ahead of time what a call with these inputs, which need no data, would find in the cache.
   void prepare(const NamedTensors& inputs, const Selection& selection);
+  /// Calls `contains` or `remove` on the call that `prepare` would make. It builds no plan.
+  bool ask_cache(bool (PlanCache::*question)(const Call&), const NamedTensors& inputs,
+                 const Selection& selection);
   /// Lets go of the arena, and of all else that is kept from call to call.
   void release_memory();
 
@@ -44,6 +47,8 @@ class Executor final : Run {
 
   void run_body(const std::shared_ptr<const Source>& body, std::uint64_t turn,
                 std::span<const Tensor> inputs, std::vector<Tensor>& outputs) override;
+  void fill_call(const NamedTensors& inputs, const Selection& selection, const NamedTensors& into,
+                 StateStart& start);
   /// Fills `call_`, with the state, and calls `attempt` until one start of the state lets it pass.
   template <class Attempt>
   void make_call(const NamedTensors& inputs, const Selection& selection, const NamedTensors& into,

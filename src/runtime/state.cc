@@ -203,7 +203,7 @@ void State::add_outputs(Call& call) const {
   }
 }
 
-void State::make_room(const Plan& plan, Call& call) {
+void State::raise_capacities(const Plan& plan, Call& call) const {
   const auto wanted = std::span(call.wanted).last(entries_.size());
   for (size_t number = 0; number < entries_.size(); ++number) {
     if (!plan.states[number].grown_length) continue;
@@ -211,6 +211,11 @@ void State::make_room(const Plan& plan, Call& call) {
     int64_t& size = call.sizes[wanted[number].capacity_symbol];
     if (length > size - kCapacityBias) size = capacity_for(length) + kCapacityBias;
   }
+}
+
+void State::make_room(const Plan& plan, Call& call) {
+  raise_capacities(plan, call);
+  const auto wanted = std::span(call.wanted).last(entries_.size());
   // In the order of their addresses, so that the buffers they leave merge into room for the next.
   std::multimap<const void*, std::pair<Entry*, int64_t>> moves;
   for (size_t number = 0; number < entries_.size(); ++number) {

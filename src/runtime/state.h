@@ -39,6 +39,8 @@ class State {
   void add_inputs(StateStart& start, Call& call);
   /// Makes the call compute the next state, and gives it the sizes that tell the capacities.
   void add_outputs(Call& call) const;
+  /// Gives the call's sizes the capacities that the plan's appends need.
+  void raise_capacities(const Plan& plan, Call& call) const;
   /// Makes room for what the plan appends, which may change those sizes. `buffers` is by slot.
   void lend(const Plan& plan, Call& call, std::vector<Buffer>& buffers);
   /// A buffer for the next value of the state of this number.

@@ -47,19 +47,23 @@ void StateStart::check(const Port& state, std::optional<int> growing_axis, const
   }
 }
 
-void StateStart::try_next_size(const Error& error) {
-  failures_.push_back(cat("with ", trial_, ": ", error.what()));
+bool StateStart::advance() {
   std::set<int64_t> sizes{1};
   for (size_t input = 0; input < is_state_.size(); ++input) {
     if (is_state_[input] || !call_.has_input(input)) continue;
     sizes.insert(call_.inputs[input].shape().begin(), call_.inputs[input].shape().end());
   }
   const auto larger = sizes.upper_bound(trial_);
-  if (larger == sizes.end()) {
-    fail("no first size for ", unknown_, " lets the model run. If the inputs are right, ", kAdvice,
-         "\n  ", join(failures_, "\n  "));
-  }
+  if (unknown_.empty() || larger == sizes.end()) return false;
   trial_ = *larger;
+  return true;
+}
+
+void StateStart::try_next_size(const Error& error) {
+  failures_.push_back(cat("with ", trial_, ": ", error.what()));
+  if (advance()) return;
+  fail("no first size for ", unknown_, " lets the model run. If the inputs are right, ", kAdvice,
+       "\n  ", join(failures_, "\n  "));
 }
 
 }  // namespace infer

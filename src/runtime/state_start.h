@@ -21,7 +21,9 @@ class StateStart {
   bool may_be_cause_of(const Error& error) const {
     return !unknown_.empty() && error.kind() == Error::Kind::Invalid;
   }
-  /// Moves on to the next size after a run has failed, or throws if none is left.
+  /// Moves on to the next size, if there is one to try.
+  bool advance();
+  /// The same after a run has failed. It throws if none is left.
   void try_next_size(const Error& error);
 
  private:

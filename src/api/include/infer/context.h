@@ -37,6 +37,9 @@ class Context {
   NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {});
   /// As `Model::prepare`, for this context's next run: with its state, and with these options.
   void prepare(const InputShapes& shapes, const RunOptions& options = {});
+  /// As those of `Model`, for the run that `prepare` names.
+  bool is_cached(const InputShapes& shapes, const RunOptions& options = {});
+  bool evict(const InputShapes& shapes, const RunOptions& options = {});
 
   /// Ties outputs to inputs. From now on the context feeds those inputs itself, starting from empty
   /// or zero, and a run that fails leaves them as they were. Any earlier state is dropped.
