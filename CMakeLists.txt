@@ -28,6 +28,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
 
+find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(dnnl 3.13 REQUIRED)
 find_package(hwy REQUIRED)

@@ -9,6 +9,7 @@ dependencies:
   - ninja=1
   - ccache=4
   - patchelf=0.19
+  - libabseil=20260526
   - libonnx=1.22
   - onednn-cpu-threadpool=3.13
   - libhwy=1.4

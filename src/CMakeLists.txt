@@ -9,7 +9,7 @@ function(add_layer name)
   set_property(GLOBAL APPEND PROPERTY INFER_LAYERS infer_${name})
 endfunction()
 
-add_layer(core PUBLIC Threads::Threads)
+add_layer(core PUBLIC absl::inlined_vector Threads::Threads)
 add_layer(ops PUBLIC infer_core PRIVATE re2::re2)
 add_layer(loaders PUBLIC infer_ops
   PRIVATE ONNX::onnx protobuf::libprotobuf libzip::zip utf8proc::utf8proc)

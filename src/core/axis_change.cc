@@ -196,7 +196,7 @@ std::optional<AxisChange> AxisChange::then(const AxisChange& next) const {
 
 AxisChange AxisChange::undoing_order() const {
   Factors longer = factors_;
-  std::erase_if(longer, [](const Factor& factor) { return factor.size == 1; });
+  erase_if(longer, [](const Factor& factor) { return factor.size == 1; });
   Dims shape;
   Factors back;
   for (int number = 0; number < std::ssize(longer); ++number) {

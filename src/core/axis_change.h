@@ -56,7 +56,7 @@ class AxisChange {
 
     bool operator==(const Factor&) const = default;
   };
-  using Factors = std::vector<Factor>;
+  using Factors = SmallVector<Factor, 5>;
 
   /// Numbers the places of the factors, which are in their old order.
   AxisChange(Dims from, Dims to, Factors factors);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/small_vector.h"
 #include "infer/tensor.h"
 
 namespace infer {
@@ -46,7 +47,7 @@ class Dim {
   const Formula* formula_ = nullptr;
 };
 
-using Dims = std::vector<Dim>;
+using Dims = SmallVector<Dim, 4>;
 
 /// Exporters write "no bound" as the largest integer. No symbol comes near it.
 constexpr std::int64_t kUnbounded = std::int64_t{1} << 61;

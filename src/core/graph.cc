@@ -119,7 +119,7 @@ void Graph::redirect(Use use, Value to) {
     pending.pop_back();
     if (next.varies == depends_on_call(next)) continue;
     next.varies = !next.varies;
-    for (const std::vector<Use>& uses : next.uses) {
+    for (const Uses& uses : next.uses) {
       for (const Use& later : uses) pending.push_back(later.node);
     }
   }
@@ -131,7 +131,7 @@ std::vector<const Node*> Graph::remove_if_unused(const Node& node) {
     Node& next = *pending.back();
     pending.pop_back();
     if (next.is_removed || next.outputs.empty()) continue;
-    if (!std::ranges::all_of(next.uses, &std::vector<Use>::empty)) {
+    if (!std::ranges::all_of(next.uses, &Uses::empty)) {
       relieved.push_back(&next);
       continue;
     }
@@ -147,14 +147,14 @@ std::vector<const Node*> Graph::remove_if_unused(const Node& node) {
 
 void Graph::link(Use use) {
   const Value value = use.node->inputs[use.index];
-  std::vector<Use>& uses = value.node_->uses[value.slot_];
+  Uses& uses = value.node_->uses[value.slot_];
   use.node->use_positions[use.index] = static_cast<int>(uses.size());
   uses.push_back(use);
 }
 
 void Graph::unlink(Use use) {
   const Value value = use.node->inputs[use.index];
-  std::vector<Use>& uses = value.node_->uses[value.slot_];
+  Uses& uses = value.node_->uses[value.slot_];
   const int position = use.node->use_positions[use.index];
   const Use last = uses[position] = uses.back();
   last.node->use_positions[last.index] = position;

@@ -18,6 +18,8 @@ struct Use {
   int index;
 };
 
+using Uses = SmallVector<Use, 2>;
+
 struct Node {
   Graph* graph;
   int id;
@@ -25,9 +27,9 @@ struct Node {
   std::string name;  ///< Of the node in the file that this one descends from.
   Values inputs;
   Facts outputs;
-  std::vector<std::vector<Use>> uses;  ///< Of each output, in no particular order.
-  std::vector<int> use_positions;      ///< Where each input's producer lists this node.
-  bool varies = false;                 ///< From call to call, when the sizes are the same.
+  SmallVector<Uses, 1> uses;          ///< Of each output, in no particular order.
+  SmallVector<int, 4> use_positions;  ///< Where each input's producer lists this node.
+  bool varies = false;                ///< From call to call, when the sizes are the same.
   bool is_removed = false;
 
   Value output(int slot = 0) const { return Value(const_cast<Node*>(this), slot); }

@@ -37,7 +37,7 @@ void Patch::shunt(Value existing, Value replacement) {
 
 std::vector<const Node*> Patch::apply() {
   // The users are noted first, so that a new node may read the very value that it replaces.
-  std::vector<std::vector<Use>> users;
+  std::vector<Uses> users;
   for (const auto& [existing, replacement] : shunts_) {
     if (existing.dtype() != replacement.dtype() ||
         !ask_equal(existing.shape(), replacement.shape())) {
@@ -85,7 +85,7 @@ std::vector<const Node*> Patch::apply() {
   for (const Node* node : maybe_unused) {
     for (const Node* relieved : graph.remove_if_unused(*node)) {
       // A value that is down to one user may now be fused into it.
-      for (const std::vector<Use>& uses : relieved->uses) {
+      for (const Uses& uses : relieved->uses) {
         if (uses.size() == 1) touched.push_back(uses[0].node);
       }
     }

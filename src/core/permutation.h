@@ -23,9 +23,9 @@ class Permutation {
   Permutation then(const Permutation& next) const { return Permutation(next(order_)); }
 
   /// Reorders anything that has one entry for each axis.
-  template <class T>
-  std::vector<T> operator()(const std::vector<T>& per_axis) const {
-    std::vector<T> result;
+  template <class List>
+  List operator()(const List& per_axis) const {
+    List result;
     result.reserve(order_.size());
     for (const int axis : order_) result.push_back(per_axis[axis]);
     return result;

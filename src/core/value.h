@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "core/fact.h"
 
@@ -51,7 +50,7 @@ class Value {
   int slot_ = 0;
 };
 
-using Values = std::vector<Value>;
+using Values = SmallVector<Value, 2>;
 using Inputs = std::span<const Value>;
 
 struct ValueHash {

@@ -12,7 +12,7 @@ namespace {
 /// What building left behind would otherwise look like users of the values that it reads.
 void remove_dead_nodes(Graph& graph) {
   for (const Node& node : std::views::reverse(graph.nodes())) {
-    if (std::ranges::all_of(node.uses, &std::vector<Use>::empty)) graph.remove_if_unused(node);
+    if (std::ranges::all_of(node.uses, &Uses::empty)) graph.remove_if_unused(node);
   }
 }
 

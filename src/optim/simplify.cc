@@ -60,7 +60,7 @@ class MergeDuplicates {
     };
     for (const Value& input : node.inputs) {
       if (input.use_count() > kFewReaders) continue;
-      const std::vector<Use>& uses = input.node().uses[input.slot()];
+      const Uses& uses = input.node().uses[input.slot()];
       const auto found = std::ranges::find_if(uses, is_twin, &Use::node);
       return found == uses.end() ? nullptr : found->node;
     }

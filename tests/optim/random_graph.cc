@@ -97,7 +97,7 @@ class Moves : Grower {
     const Value kept = leak(reduce(kind, x, chance(90) ? axes : axes_of(x)));
     if (chance(85)) return kept;
     Dims squeezed = kept.shape();
-    std::erase(squeezed, Dim(1));
+    erase_if(squeezed, [](Dim size) { return size == 1; });
     const Value dropped = with_rank(reshape(kept, squeezed), x.rank());
     return fits(dropped, x.shape()) ? dropped : reshape(dropped, kept.shape());
   }

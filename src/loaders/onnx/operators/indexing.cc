@@ -14,7 +14,7 @@ Values concat_(Importer& in) {
   require_same_dtype(parts);
   // PyTorch lets an empty tensor of any shape join in, and code starts its lists with one.
   const auto is_empty = [](Value part) { return part.fact().is_empty(); };
-  if (!std::ranges::all_of(parts, is_empty)) std::erase_if(parts, is_empty);
+  if (!std::ranges::all_of(parts, is_empty)) erase_if(parts, is_empty);
   return {concat(parts, normalize_axis(in.get<int64_t>("axis"), parts[0].rank()))};
 }
 
