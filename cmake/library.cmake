@@ -34,7 +34,7 @@ function(infer_add_library target)
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/core/include>
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api/include>)
-  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} absl::inlined_vector
     ONNX::onnx protobuf::libprotobuf libzip::zip utf8proc::utf8proc re2::re2 hwy::hwy DNNL::dnnl)
 endfunction()
 
@@ -43,7 +43,7 @@ endfunction()
 function(infer_add_plugin name)
   add_library(infer_${name} MODULE ${ARGN})
   target_include_directories(infer_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(infer_${name} PRIVATE infer::infer)
+  target_link_libraries(infer_${name} PRIVATE infer::infer absl::inlined_vector)
   target_link_options(infer_${name} PRIVATE LINKER:-Bsymbolic-functions,--no-undefined)
   set_target_properties(infer_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/infer)
