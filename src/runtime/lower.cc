@@ -1,15 +1,15 @@
 #include "runtime/lower.h"
 
 #include <algorithm>
-#include <map>
 
 #include "core/graph_ops.h"
 #include "core/job.h"
 #include "core/order.h"
 #include "ops/concat.h"
 #include "ops/gather.h"
-#include "runtime/host_kernel.h"
+#include "runtime/kernel_pool.h"
 #include "runtime/places.h"
+#include "runtime/slot_table.h"
 #include "runtime/step_order.h"
 
 namespace infer {
@@ -17,14 +17,6 @@ namespace {
 
 using Kind = Slot::Kind;
 using Update = StateWiring::Update;
-
-/// A constant's plain elements on a device.
-struct Uploaded final : WeightForm {
-  Uploaded(const Tensor& values, const Backend& device)
-      : buffer(device.upload(values.contiguous())) {}
-
-  Buffer buffer;
-};
 
 /// Whether a copy through this layout reorders axes, and not only skips or repeats elements.
 bool is_transposed(const Layout& layout) {
@@ -37,19 +29,13 @@ bool is_transposed(const Layout& layout) {
   return !std::ranges::is_sorted(steps, std::greater{});
 }
 
-Dim bytes_of(const Fact& fact) {
-  return product(fact.shape) * static_cast<int64_t>(size_of(fact.dtype));
-}
-
-Dim bytes_of(Value value) { return bytes_of(value.fact()); }
-
 Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoisted; }
 
 class Lowering {
  public:
   Lowering(std::span<const Node* const> order, std::span<const StateWiring> states,
            const Backend& device, Joining joining, Plan& plan)
-      : device_(device), plan_(plan) {
+      : plan_(plan), slots_(plan, device), kernels_(device) {
     for (const StateWiring& state : states) add_state(state);
     find_places(order, joining, places_);
     plan.stages.emplace_back();
@@ -59,8 +45,8 @@ class Lowering {
     if (node.op.as<Const>()) return;
     if (const auto* input = node.op.as<Input>()) {
       if (operands_.contains(node.output())) return;  // It is a state.
-      plan_.input_slots.push_back(add_slot(Kind::Input, node.outputs[0], input->index));
-      operands_[node.output()] = whole(plan_.input_slots.back());
+      plan_.input_slots.push_back(slots_.add(Kind::Input, node.outputs[0], input->index));
+      operands_[node.output()] = slots_.whole(plan_.input_slots.back());
     } else if (const auto* output = node.op.as<Output>()) {
       add_output(node.inputs[0], output->index);
     } else if (node.op.as<Measure>()) {
@@ -76,26 +62,14 @@ class Lowering {
   }
 
   void finish() {
-    for (const auto& [slot, stage] : slot_stages_) {
-      if (plan_.slots[slot].kind == Kind::Fresh) plan_.stages[stage].fresh_slots.push_back(slot);
-    }
+    slots_.list_fresh();
     if (plan_.is_probe) plan_.stages.pop_back();
-    order_steps(plan_, plan_.symbols->hints());
-    for (Stage& stage : plan_.stages) stage.blueprint = draw_blueprint(plan_, stage);
   }
 
  private:
-  int add_slot(Kind kind, const Fact& fact, int index = -1) {
-    if (kind == Kind::Arena && !is_plain(fact.dtype)) kind = Kind::Fresh;
-    plan_.slots.push_back({kind, fact.dtype, fact.shape, bytes_of(fact), index});
-    return static_cast<int>(plan_.slots.size()) - 1;
-  }
-
-  Operand whole(int slot) const { return {slot, Layout::row_major(plan_.slots[slot].shape)}; }
-
   void add_state(const StateWiring& state) {
     const Value input = state.input;
-    const int slot = homes_[input] = add_slot(Kind::Input, {state.fact.dtype, state.room});
+    const int slot = slots_.add_state(input, {state.fact.dtype, state.room});
     operands_[input] = {slot, state.layout_of(state.fact)};
     states_.emplace(state.output, &state);
     StateUse& use = plan_.states.emplace_back(slot);
@@ -106,25 +80,12 @@ class Lowering {
     }
   }
 
-  /// A new slot that lies in this place.
-  Operand add_part(const Place& place) {
-    const auto [home, is_new] = homes_.try_emplace(place.whole);
-    if (is_new) {
-      home->second = add_slot(Kind::Arena, place.whole.fact());
-      slot_stages_[home->second] = plan_.stages.size() - 1;
-    }
-    const int slot = add_slot(Kind::Part, {plan_.slots[home->second].dtype, place.layout.shape});
-    plan_.slots[slot].within = Operand{home->second, place.layout};
-    return {slot, place.layout};
-  }
-
   /// The slot that holds the value in this place, if one does.
   std::optional<int> slot_in(const Place& place, Value value) const {
-    const auto home = homes_.find(place.whole);
+    const std::optional<int> home = slots_.home_of(place.whole);
     for (const auto* known : {&operands_, &moved_}) {
       const auto found = known->find(value);
-      if (found != known->end() && home != homes_.end() &&
-          plan_.home(found->second.slot) == home->second &&
+      if (found != known->end() && plan_.home(found->second.slot) == home &&
           Place{place.whole, found->second.layout} == place) {
         return found->second.slot;
       }
@@ -135,7 +96,7 @@ class Lowering {
   /// Copies the value to this place, unless it is there.
   int put(Value value, const Place& place) {
     if (const auto slot = slot_in(place, value)) return *slot;
-    const Operand part = add_part(place);
+    const Operand part = slots_.add_part(place);
     moved_.try_emplace(value, part);
     return add_copy(value, part.slot);
   }
@@ -154,7 +115,7 @@ class Lowering {
     for (const Place& part : places_of_parts(node, place)) {
       parts.push_back(put(node.inputs[parts.size()], part));
     }
-    const Operand& joined = operands_[node.output()] = add_part(place);
+    const Operand& joined = operands_[node.output()] = slots_.add_part(place);
     plan_.slots[joined.slot].parts = std::move(parts);
   }
 
@@ -163,37 +124,29 @@ class Lowering {
     if (place == places_.end() || place->second.whole == result ||
         result.node().outputs.size() > 1 ||
         !(place->second.layout.is_contiguous() || kernel.writes(place->second.layout))) {
-      return whole(add_slot(kind_of(result.node()), result.fact()));
+      return slots_.whole(slots_.add(kind_of(result.node()), result.fact()));
     }
-    return add_part(place->second);
+    return slots_.add_part(place->second);
   }
 
   Layout layout_of(Value value) const {
     return value.constant() ? Layout::of(value.constant()->view) : operands_.at(value).layout;
   }
 
-  int upload(const Constant& constant) {
-    const auto uploaded = constant.form<Uploaded>(cat("on ", device_.description()), device_);
-    plan_.weights.push_back(constant.weight);
-    const int slot = add_slot(Kind::Constant, {constant.dtype, to_dims(constant.view.shape)});
-    plan_.slots[slot].constant = uploaded->buffer;
-    return slot;
-  }
-
   /// The value as it lies, whatever its strides.
   Operand operand(Value value) {
     const auto& constant = value.constant();
     if (!constant) return operands_.at(value);
-    return {upload({constant->weight, {{constant->weight->size()}, {1}}, constant->dtype}),
+    return {slots_.upload({constant->weight, {{constant->weight->size()}, {1}}, constant->dtype}),
             layout_of(value)};
   }
 
   Operand contiguous(Value value) {
     if (layout_of(value).is_contiguous()) return operand(value);
-    if (value.constant()) return whole(upload(*value.constant()));
+    if (value.constant()) return slots_.whole(slots_.upload(*value.constant()));
     const auto [copy, is_new] = copies_.try_emplace(value);
     if (is_new) {
-      copy->second = whole(add_copy(value, add_slot(kind_of(value.node()), value.fact())));
+      copy->second = slots_.whole(add_copy(value, slots_.add(kind_of(value.node()), value.fact())));
     }
     return copy->second;
   }
@@ -202,52 +155,18 @@ class Lowering {
     const Operand source = operand(value);
     add_step({.name = value.node().name,
               .op = is_transposed(source.layout) ? "Transpose" : Copy::kName,
-              .kernel = kernel_for(Copy{}, {&value, 1}),
+              .kernel = kernels_.compile(Copy{}, {&value, 1}),
               .inputs = {source},
               .outputs = {slot},
-              .bytes_read = bytes_of(value)});
+              .bytes_read = bytes_of(value.fact())});
     return slot;
   }
 
-  std::vector<int> inputs_like_result(const Step& step) const {
-    const Slot& result = plan_.slots[step.outputs[0]];
-    const auto home_of = [&](const Operand& input) {
-      return input.slot == Operand::kHeld ? input.slot : plan_.home(input.slot);
-    };
-    std::vector<int> alike;
-    for (int index = 0; index < std::ssize(step.inputs); ++index) {
-      const Operand& input = step.inputs[index];
-      if (input.slot == Operand::kHeld || input.layout.shape != result.shape) continue;
-      const Slot& home = plan_.slots[home_of(input)];
-      if (home.dtype == result.dtype && home.bytes == result.bytes &&
-          input.layout.is_contiguous() &&
-          std::ranges::count(step.inputs, home_of(input), home_of) == 1) {
-        alike.push_back(index);
-      }
-    }
-    return alike;
-  }
-
-  /// Nodes that differ only in the values of their inputs share a kernel, and so can share a
-  /// launch.
-  std::shared_ptr<const Kernel> kernel_for(const Op& op, Inputs inputs) {
-    const auto is_known = [](Value input) { return input.constant() || input.fact().elements; };
-    if (std::ranges::any_of(inputs, is_known)) return device_.compile(op, inputs);
-    Dims key;
-    flatten_fields(op, key);
-    for (const Value& input : inputs) {
-      flatten_fields(std::tie(input.fact().dtype, input.shape()), key);
-    }
-    std::shared_ptr<const Kernel>& kernel = kernels_[key];
-    if (!kernel) kernel = device_.compile(op, inputs);
-    return kernel;
-  }
-
   void add_step(Step step) {
-    step.inputs_like_result = inputs_like_result(step);
+    step.inputs_like_result = slots_.inputs_like_result(step);
     const auto is_empty = [&](int slot) { return plan_.slots[slot].bytes == 0; };
     Stage& stage = plan_.stages.back();
-    for (const int slot : step.outputs) slot_stages_[slot] = plan_.stages.size() - 1;
+    for (const int slot : step.outputs) slots_.note_written(slot);
     if (std::ranges::all_of(step.outputs, is_empty)) return;
     (plan_.slots[step.outputs[0]].kind == Kind::Hoisted ? stage.hoisted : stage.steps)
         .push_back(std::move(step));
@@ -266,13 +185,11 @@ class Lowering {
   }
 
   void add_compute(const Node& node) {
-    const bool has_kernel = device_.accepts(node.op, node.inputs);
-    Step step{
-        .name = node.name,
-        .op = node.op.name(),
-        .kernel = has_kernel ? kernel_for(node.op, node.inputs) : make_host_kernel(device_, node),
-        .flops = node.op.flops(node.inputs, node.outputs),
-        .has_symbolic_settings = std::ranges::any_of(node.op.fields(), &Dim::formula)};
+    Step step{.name = node.name,
+              .op = node.op.name(),
+              .kernel = kernels_.for_node(node),
+              .flops = node.op.flops(node.inputs, node.outputs),
+              .has_symbolic_settings = std::ranges::any_of(node.op.fields(), &Dim::formula)};
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
       const Value input = node.inputs[index];
       const Layout layout = layout_of(input);
@@ -283,9 +200,11 @@ class Lowering {
         step.inputs.push_back(step.kernel->reads(index, layout) ? operand(input)
                                                                 : contiguous(input));
       }
-      step.bytes_read = step.bytes_read + bytes_of(input);
+      step.bytes_read = step.bytes_read + bytes_of(input.fact());
     }
-    if (node.op.as<Gather>()) step.bytes_read = bytes_of(node.output()) + bytes_of(node.inputs[1]);
+    if (node.op.as<Gather>()) {
+      step.bytes_read = bytes_of(node.outputs[0]) + bytes_of(node.inputs[1].fact());
+    }
     for (int index = 0; index < std::ssize(node.outputs); ++index) {
       const Value result = node.output(index);
       step.outputs.push_back((operands_[result] = add_result(result, *step.kernel)).slot);
@@ -306,26 +225,24 @@ class Lowering {
       const int number = plan_.home(operands_.at(value).slot);
       Slot& slot = plan_.slots[number];
       const bool is_free = slot.kind == Kind::Arena || (slot.kind == Kind::Fresh && slot.index < 0);
-      if (is_free && layout.is_contiguous() && slot.bytes == bytes_of(value) &&
-          slot_stages_.at(number) == plan_.stages.size() - 1) {
+      if (is_free && layout.is_contiguous() && slot.bytes == bytes_of(value.fact()) &&
+          slots_.is_written_in_this_stage(number)) {
         slot.kind = Kind::Fresh;
         slot.index = index;
         return;
       }
     }
-    add_copy(value, add_slot(Kind::Fresh, value.fact(), index));
+    add_copy(value, slots_.add(Kind::Fresh, value.fact(), index));
   }
 
-  const Backend& device_;
   Plan& plan_;
+  SlotTable slots_;
+  KernelPool kernels_;
   std::unordered_map<Value, Operand, ValueHash> operands_;
   std::unordered_map<Value, Operand, ValueHash> copies_;
   std::unordered_map<int, const StateWiring*> states_;  // By the numbers of their outputs.
-  std::unordered_map<Dims, std::shared_ptr<const Kernel>, DimsHash> kernels_;
   Places places_;
-  std::unordered_map<Value, int, ValueHash> homes_;      // The slot of each `Place::whole`.
   std::unordered_map<Value, Operand, ValueHash> moved_;  // What `put` has copied.
-  std::map<int, size_t> slot_stages_;
 };
 
 void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring> states,
@@ -339,12 +256,6 @@ void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring
   lowering.finish();
 }
 
-bool joins_in_arena(const Plan& plan) {
-  return std::ranges::any_of(plan.slots, [&](const Slot& slot) {
-    return slot.within && plan.slots[slot.within->slot].kind == Kind::Arena;
-  });
-}
-
 }  // namespace
 
 void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
@@ -352,13 +263,16 @@ void lower(std::span<const Node* const> roots, std::span<const StateWiring> stat
   const std::vector<const Node*> order = evaluation_order(roots);
   Plan copying = plan;
   lower_nodes(order, states, device, Joining::InPlace, plan);
-  if (!joins_in_arena(plan)) return;
+  const std::optional<JoinedPeak> joined = order_steps(plan);
   // A result lives from its first part on, which can cost far more than the copies would.
-  lower_nodes(order, states, device, Joining::ByCopying, copying);
-  const Sizes sizes = plan.symbols->hints();
-  const int64_t peak = peak_of(plan, sizes);
   constexpr int64_t kLeastSavingShare = 32;  // Less than a 32nd is not worth the copies.
-  if (peak_of(copying, sizes) < peak - peak / kLeastSavingShare) plan = std::move(copying);
+  const int64_t to_beat = joined ? joined->bytes - joined->bytes / kLeastSavingShare : 0;
+  if (joined && joined->bytes_if_joined_late < to_beat) {
+    lower_nodes(order, states, device, Joining::ByCopying, copying);
+    order_steps(copying);
+    if (peak_of(copying) < to_beat) plan = std::move(copying);
+  }
+  for (Stage& stage : plan.stages) stage.blueprint = draw_blueprint(plan, stage);
 }
 
 }  // namespace infer

@@ -113,23 +113,66 @@ class Tasks {
   std::vector<int> writers_;        // The task of each slot.
 };
 
-/// The arena's live peak, with the scratch memory and the overwriting that the scheduler cannot
-/// see.
-int64_t peak_of(const Plan& plan, const std::vector<OrderedStep>& order, Sizes sizes) {
-  BlockList list(plan, sizes, static_cast<int>(order.size()));
-  for (const auto& [step, flushes] : order) {
-    list.add(*step, SizedOperands(plan, *step, sizes).bind(*step), flushes);
-  }
-  return peak_live_bytes(list.blocks());
+bool is_joined_in_arena(const Plan& plan, const Slot& slot) {
+  return slot.within && plan.slots[slot.within->slot].kind == Slot::Kind::Arena;
 }
 
-void order_list(Plan& plan, StepList list, const NodeRanks& ranks, Sizes sizes) {
+/// Measures the arena's live peak, with the scratch memory and the overwriting that the scheduler
+/// cannot see. It binds each kernel once, for all orders.
+class PeakMeter {
+ public:
+  explicit PeakMeter(const Plan& plan) : plan_(plan), sizes_(plan.symbols->hints()) {}
+
+  int64_t peak(const std::vector<OrderedStep>& order) {
+    return peak_live_bytes(list_blocks(order).blocks());
+  }
+
+  JoinedPeak joined_peak(const std::vector<OrderedStep>& order) {
+    const BlockList list = list_blocks(order);
+    std::vector<Block> late = list.blocks();
+    for (int at = 0; at < std::ssize(order); ++at) {
+      const Slot& result = plan_.slots[order[at].step->outputs[0]];
+      if (is_joined_in_arena(plan_, result)) {
+        late[list.blocks_of_slots()[result.within->slot]].first = at;
+      }
+    }
+    return {peak_live_bytes(list.blocks()), peak_live_bytes(late)};
+  }
+
+ private:
+  BlockList list_blocks(const std::vector<OrderedStep>& order) {
+    BlockList list(plan_, sizes_, static_cast<int>(order.size()));
+    for (const auto& [step, flushes] : order) {
+      const auto [known, is_new] = launches_.try_emplace(step->outputs[0]);
+      if (is_new) {
+        known->second = SizedOperands(plan_, *step, sizes_).bind(*step);
+        known->second.run = nullptr;  // It is never run, and may hold long tables.
+      }
+      list.add(*step, known->second, flushes);
+    }
+    return list;
+  }
+
+  const Plan& plan_;
+  Sizes sizes_;
+  std::unordered_map<int, Launch> launches_;  // By the first output, since steps move.
+};
+
+std::vector<OrderedStep> steps_as_ordered(const Plan& plan) {
+  std::vector<OrderedStep> order;
+  for (const Stage& stage : plan.stages) {
+    for (const Step& step : stage.steps) order.push_back({&step, step.flushes});
+  }
+  return order;
+}
+
+void order_list(Plan& plan, StepList list, const NodeRanks& ranks, PeakMeter& meter) {
   const Tasks tasks(plan, list, ranks);
   std::vector<OrderedStep> order = tasks.steps_in(least_memory_order(tasks.work()));
   if (list == &Stage::steps) {
     std::vector<OrderedStep> as_filed = tasks.steps_in(order_by_rank(tasks.work()));
     if (!std::ranges::equal(order, as_filed, {}, &OrderedStep::step, &OrderedStep::step) &&
-        peak_of(plan, as_filed, sizes) < peak_of(plan, order, sizes)) {
+        meter.peak(as_filed) < meter.peak(order)) {
       order = std::move(as_filed);
     }
   }
@@ -147,19 +190,17 @@ void order_list(Plan& plan, StepList list, const NodeRanks& ranks, Sizes sizes) 
 
 }  // namespace
 
-void order_steps(Plan& plan, Sizes sizes) {
+std::optional<JoinedPeak> order_steps(Plan& plan) {
   const NodeRanks ranks = node_ranks(*plan.source);
-  order_list(plan, &Stage::steps, ranks, sizes);
-  order_list(plan, &Stage::hoisted, ranks, sizes);
+  PeakMeter meter(plan);
+  order_list(plan, &Stage::steps, ranks, meter);
+  order_list(plan, &Stage::hoisted, ranks, meter);
+  const auto is_joined = [&](const Slot& slot) { return is_joined_in_arena(plan, slot); };
+  if (std::ranges::none_of(plan.slots, is_joined)) return std::nullopt;
+  return meter.joined_peak(steps_as_ordered(plan));
 }
 
-int64_t peak_of(const Plan& plan, Sizes sizes) {
-  std::vector<OrderedStep> order;
-  for (const Stage& stage : plan.stages) {
-    for (const Step& step : stage.steps) order.push_back({&step, step.flushes});
-  }
-  return peak_of(plan, order, sizes);
-}
+int64_t peak_of(const Plan& plan) { return PeakMeter(plan).peak(steps_as_ordered(plan)); }
 
 std::vector<OrderedStep> steps_in_file_order(const Plan& plan) {
   const Tasks tasks(plan, &Stage::steps, node_ranks(*plan.source));
