@@ -38,12 +38,24 @@ Engine::Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool 
     : heap_(Heap::create(memory_limit)),
       device_(std::move(device)),
       optimize_(optimize),
-      rewriter_([this](Graph& graph) {
-        return optimize_ ? infer::optimize(graph, *device_) : legalize(graph, *device_);
-      }),
-      source_(load_into(*heap_, weights_, load)),
+      rewriter_(usual_rewriter()),
+      source_(load_into(*heap_, weights_->store, load)),
       checker_(*source_),
       cache_(cache_limit ? cache_limit : default_cache_limit(memory_limit)) {}
+
+Engine::Engine(std::span<const Engine* const> parts, std::shared_ptr<const Source> source)
+    : heap_(parts[0]->heap_),
+      device_(parts[0]->device_),
+      optimize_(parts[0]->optimize_),
+      rewriter_(usual_rewriter()),
+      weights_(parts[0]->weights_),
+      source_(std::move(source)),
+      checker_(*source_),
+      cache_(parts[0]->cache_.bound()) {
+  for (const Engine* part : parts) {
+    all_weights_.insert(part->all_weights_.begin(), part->all_weights_.end());
+  }
+}
 
 Engine::Engine(const Engine& model, std::shared_ptr<const Source> source,
                std::shared_ptr<const Backend> device, Rewriter rewriter)
@@ -55,15 +67,24 @@ Engine::Engine(const Engine& model, std::shared_ptr<const Source> source,
       checker_(*source_),
       cache_(default_cache_limit(0)) {}
 
-std::unique_lock<std::timed_mutex> Engine::lock_weights() {
-  std::unique_lock lock(build_mutex_, std::defer_lock);
-  while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
-  return lock;
+Rewriter Engine::usual_rewriter() const {
+  return [this](Graph& graph) {
+    return optimize_ ? optimize(graph, *device_) : legalize(graph, *device_);
+  };
+}
+
+std::vector<std::unique_lock<std::timed_mutex>> Engine::lock_weights() {
+  std::vector<std::unique_lock<std::timed_mutex>> locks;
+  for (const std::shared_ptr<Weights>& weights : all_weights_) {
+    auto& lock = locks.emplace_back(weights->mutex, std::defer_lock);
+    while (!lock.try_lock_for(std::chrono::milliseconds(20))) poll_cancellation();
+  }
+  return locks;
 }
 
 Engine::Statistics Engine::statistics() {
-  const std::scoped_lock lock(build_mutex_);
-  return {plans_built_, shapes_bound_, weights_.form_count(), cache_hits_, cache_misses_};
+  const std::scoped_lock lock(weights_->mutex);
+  return {plans_built_, shapes_bound_, weights_->store.form_count(), cache_hits_, cache_misses_};
 }
 
 std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& sizes) {
@@ -72,26 +93,23 @@ std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& size
   const auto lock = lock_weights();
   // Another thread may have built it meanwhile.
   if (auto plan = cache_.find_plan(call, sizes)) return plan;
-  std::unordered_set<const Weight*> known = weights_.weights();
-  const auto plan = build_plan({weights_, *device_, rewriter_, call, sizes});
+  std::unordered_set<const Weight*> known = weights_->store.weights();
+  const auto plan = build_plan({weights_->store, *device_, rewriter_, call, sizes});
   ++plans_built_;
   // What the first plan folds are the model's weights. What a later one adds is kept for it alone.
   if (cache_.has_plan_of(*call.source)) {
     plan->memory_bytes += bytes_of_new_weights(*plan, std::move(known));
   }
   cache_.keep(plan);
-  if (const size_t removed = cache_.plans_removed(); removed != plans_removed_) {
-    plans_removed_ = removed;
-    weights_.drop_unused();
-  }
-  heap_->trim();  // Packing has freed the plain forms of the weights.
+  weights_->store.drop_unused();  // Those of evicted plans, and of derived models that are gone.
+  heap_->trim();                  // Packing has freed the plain forms of the weights.
   return plan;
 }
 
 void Engine::release_memory() {
-  const std::scoped_lock lock(build_mutex_);
+  const std::scoped_lock lock(weights_->mutex);
   cache_.clear();
-  weights_.drop_unused();
+  weights_->store.drop_unused();
   heap_->trim();
   malloc_trim(0);  // Plans, bindings and small tensors come from malloc.
 }

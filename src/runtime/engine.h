@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "core/heap.h"
 #include "core/weight_store.h"
@@ -26,6 +27,9 @@ class Engine {
   /// Limits of zero mean the defaults.
   Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool optimize,
          const SourceLoader& load, size_t cache_limit = 0);
+  /// An engine for a source that reads the weights of other engines. It shares the device, the heap
+  /// and the folded weights of the first, and has its settings.
+  Engine(std::span<const Engine* const> parts, std::shared_ptr<const Source> source);
   /// An engine for an experiment on a model, whose weights must be locked for as long as it lives.
   Engine(const Engine& model, std::shared_ptr<const Source> source,
          std::shared_ptr<const Backend> device, Rewriter rewriter);
@@ -41,7 +45,7 @@ class Engine {
   Statistics statistics();
 
   /// Makes other threads wait with building their plans.
-  std::unique_lock<std::timed_mutex> lock_weights();
+  std::vector<std::unique_lock<std::timed_mutex>> lock_weights();
 
   /// A plan for the call whose guards admit `sizes`, built if none is cached.
   std::shared_ptr<const Plan> plan_for(const Call& call, const Shape& sizes);
@@ -53,16 +57,22 @@ class Engine {
   void release_memory();
 
  private:
+  struct Weights {
+    std::timed_mutex mutex;  // Only a build touches them.
+    WeightStore store;
+  };
+
+  Rewriter usual_rewriter() const;
+
   std::shared_ptr<Heap> heap_;
   std::shared_ptr<const Backend> device_;
   bool optimize_;
   Rewriter rewriter_;
-  std::timed_mutex build_mutex_;  // Guards the weights, which only a build touches.
-  WeightStore weights_;
+  std::shared_ptr<Weights> weights_ = std::make_shared<Weights>();
+  std::set<std::shared_ptr<Weights>> all_weights_{weights_};  // In the order of locking.
   std::shared_ptr<const Source> source_;
   CallChecker checker_;
   PlanCache cache_;
-  size_t plans_removed_ = 0;  // When the weights were last swept.
   std::atomic<int64_t> plans_built_ = 0;
   std::atomic<int64_t> shapes_bound_ = 0;
   std::atomic<int64_t> cache_hits_ = 0;

@@ -22,7 +22,6 @@ class PlanCache {
   size_t bytes() const { return plans_.bytes() + stages_.bytes(); }
   /// While this stays the same, all that was kept is still here.
   size_t removals() const { return plans_.removals() + stages_.removals(); }
-  size_t plans_removed() const { return plans_.removals(); }
 
   /// The most recently used plan for the call whose guards admit `sizes`, or null.
   std::shared_ptr<const Plan> find_plan(const Call& call, const Shape& sizes);
