@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/measure.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -30,6 +31,11 @@ struct DescribeItems {
 
 void Pack::evaluate(const Evaluation& call) {
   std::ranges::transform(call.inputs, call.outputs[0].mutable_items().begin(), &Tensor::clone);
+}
+
+void Unpack::evaluate(const Evaluation& call) const {
+  const Tensor& item = call.inputs[0].items()[index];
+  call.outputs[0].assign(order ? transposed(item, *order) : item);
 }
 
 Values unpack(Value container) {

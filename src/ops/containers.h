@@ -19,15 +19,14 @@ struct Pack {
 /// One item of a container, whose type and shape are known.
 struct Unpack {
   static constexpr std::string_view kName = "Unpack";
-  auto fields() const { return std::tie(index, dtype, shape); }
+  auto fields() const { return std::tie(index, dtype, shape, order); }
   Facts infer(Inputs /*inputs*/) const { return {{dtype, shape}}; }
-  void evaluate(const Evaluation& call) const {
-    call.outputs[0].assign(call.inputs[0].items()[index]);
-  }
+  void evaluate(const Evaluation& call) const;
 
   int64_t index;
   DType dtype;
   Dims shape;
+  std::optional<Permutation> order = {};  ///< It transposes the item, and `shape` is the result's.
 };
 
 inline Value pack(Graph& graph, Inputs items, DType dtype = DType::Sequence) {

@@ -5,8 +5,8 @@
 #include "core/hash.h"
 #include "core/job.h"
 #include "core/run.h"
-#include "core/source.h"
 #include "ops/containers.h"
+#include "ops/views.h"
 
 namespace infer {
 namespace {
@@ -91,51 +91,79 @@ bool is_true(const Tensor& condition) {
   return condition.values<bool>()[0];
 }
 
-/// Its inputs are those of its body, with the most turns in place of the turn's number. Its results
-/// are the items of a sequence, since their types and shapes depend on data.
-struct Loop {
-  static constexpr std::string_view kName = "Loop";
-  static constexpr bool kIsImpure = true;
-  auto fields() const { return std::tie(body); }  // Each loop has a body of its own.
+/// A body whose carried values have their axes in other orders at both ends of a turn.
+class ReorderedBody final : public Source {
+ public:
+  ReorderedBody(std::shared_ptr<const Source> body, CarriedOrders orders)
+      : body_(std::move(body)), orders_(std::move(orders)) {}
 
-  Facts infer(Inputs /*inputs*/) const {
-    return {{DType::Sequence, {std::ssize(body->outputs())}}};
-  }
+  const std::vector<Port>& inputs() const override { return body_->inputs(); }
+  const std::vector<Port>& outputs() const override { return body_->outputs(); }
+  const Metadata& metadata() const override { return body_->metadata(); }
 
-  void evaluate(const Evaluation& call) const {
-    const int64_t trips = call.inputs[0].values<int64_t>()[0];
-    int64_t turn = 0;
-    std::vector<Tensor> inputs(call.inputs.begin(), call.inputs.end());
-    inputs[0] = Tensor::borrow(&turn, DType::I64, {});
-    const std::span<Tensor> carried =
-        std::span(inputs).subspan(1, body->outputs().size() - stacked.size());
-    std::vector<Stack> stacks;
-    for (const TensorType& type : stacked) stacks.emplace_back(type, is_conditional ? 1 : trips);
-    std::vector<Tensor> results;
-    for (; turn < trips && (!is_conditional || is_true(carried[0])); ++turn) {
-      poll_cancellation();
-      at_place([&] { return cat("turn ", turn); },
-               [&] {
-                 Job::run().run_body(body, random_bits(stream, turn), inputs, results);
-                 for (size_t index = 0; index < stacks.size(); ++index) {
-                   stacks[index].push(results[carried.size() + index]);
-                 }
-               });
-      std::move(results.begin(), results.begin() + std::ssize(carried), carried.begin());
+  Values build(Graph& graph, Inputs held, std::span<const int> wanted) const override {
+    Values inputs(held.begin(), held.end());
+    for (size_t index = 0; index < orders_.size(); ++index) {
+      Value& x = inputs[1 + index];
+      if (const auto order = held_order(orders_, index, x.rank())) {
+        x = transpose(x, order->inverse());
+      }
     }
-    auto item = call.outputs[0].mutable_items().begin();
-    // With no turn, they still lie in the arena.
-    for (const Tensor& last : carried) *item++ = turn == 0 ? last.clone() : last;
-    std::ranges::transform(stacks, item, &Stack::whole);
+    Values results = body_->build(graph, inputs, wanted);
+    for (size_t index = 0; index < orders_.size(); ++index) {
+      Value& y = results[index];
+      if (const auto order = held_order(orders_, index, y.rank())) y = transpose(y, *order);
+    }
+    return results;
   }
 
-  std::shared_ptr<const Source> body;
-  bool is_conditional;
-  std::vector<TensorType> stacked;
-  std::uint64_t stream;
+ private:
+  std::shared_ptr<const Source> body_;
+  CarriedOrders orders_;
 };
 
 }  // namespace
+
+std::optional<Permutation> held_order(const CarriedOrders& orders, size_t index, int rank) {
+  const bool applies = index < orders.size() && orders[index] && orders[index]->rank() == rank;
+  return applies ? orders[index] : std::nullopt;
+}
+
+void Loop::evaluate(const Evaluation& call) const {
+  const int64_t trips = call.inputs[0].values<int64_t>()[0];
+  int64_t turn = 0;
+  std::vector<Tensor> inputs(call.inputs.begin(), call.inputs.end());
+  inputs[0] = Tensor::borrow(&turn, DType::I64, {});
+  const std::span<Tensor> carried = std::span(inputs).subspan(1, carried_count());
+  std::vector<Stack> stacks;
+  for (const TensorType& type : stacked) stacks.emplace_back(type, is_conditional ? 1 : trips);
+  std::vector<Tensor> results;
+  for (; turn < trips && (!is_conditional || is_true(carried[0])); ++turn) {
+    poll_cancellation();
+    at_place([&] { return cat("turn ", turn); },
+             [&] {
+               Job::run().run_body(body, random_bits(stream, turn), inputs, results);
+               for (size_t index = 0; index < stacks.size(); ++index) {
+                 stacks[index].push(results[carried.size() + index]);
+               }
+             });
+    std::move(results.begin(), results.begin() + std::ssize(carried), carried.begin());
+  }
+  auto item = call.outputs[0].mutable_items().begin();
+  for (size_t index = 0; index < carried.size(); ++index, ++item) {
+    // With no turn, they still lie in the arena.
+    *item = turn == 0 ? carried[index].clone() : carried[index];
+    if (const auto order = held_order(orders, index, item->rank())) {
+      *item = transposed(*item, order->inverse());
+    }
+  }
+  std::ranges::transform(stacks, item, &Stack::whole);
+}
+
+Loop Loop::reordered(const CarriedOrders& new_orders) const {
+  return {std::make_shared<ReorderedBody>(body, new_orders), is_conditional, stacked, stream,
+          new_orders};
+}
 
 Values loop(const LoopSpec& spec) {
   Values inputs{spec.trips};

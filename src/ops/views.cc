@@ -122,6 +122,10 @@ Value Broadcast::gradient(const Backward& back) {
   return sum_to(back.gradient, back.input().shape());
 }
 
+Tensor transposed(const Tensor& x, const Permutation& order) {
+  return x.view(order(x.shape()), order(x.strides()));
+}
+
 Value reshape(Value x, Dims shape) {
   std::ranges::transform(shape, shape.begin(), ask_size);
   return shape == x.shape() ? x : wire(Reshape{std::move(shape)}, {x});

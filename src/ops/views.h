@@ -56,6 +56,9 @@ struct Broadcast {
   Dims shape;
 };
 
+/// A view.
+Tensor transposed(const Tensor& x, const Permutation& order);
+
 // Each of these returns its input if it would change nothing.
 Value reshape(Value x, Dims shape);
 Value transpose(Value x, const Permutation& order);

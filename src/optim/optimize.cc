@@ -28,16 +28,8 @@ Rules requirements(const Target& target) {
   return rules;
 }
 
-}  // namespace
-
-RewriteLog legalize(Graph& graph, const Target& target) {
-  RewriteLog log;
-  remove_dead_nodes(graph);
-  rewrite(graph, requirements(target), log, 0);
-  return log;
-}
-
-RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
+RewriteLog run_passes(Graph& graph, const Target& target, const Rules& for_loops,
+                      size_t most_patches) {
   RewriteLog log;
   const auto pass = [&](const Rules& rules) { rewrite(graph, rules, log, most_patches); };
   const Pattern reshapes = patterns::op<Reshape>();
@@ -51,12 +43,27 @@ RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
   pass(simplifications() + pushdowns() + Rules{move_unary_work(target)} + level_simplifications() +
        requirements(target));
   const size_t before = log.patches.size();
-  pass(view_simplifications() + Rules{change_axes(views)});
+  pass(view_simplifications() + Rules{change_axes(views)} + for_loops);
   // A change of axes may give an operator a form that has to be lowered again.
   if (log.patches.size() > before) pass(simplifications() + requirements(target));
   pass(elementwise_fusions(target) + Rules{move_unary_work(target), merge_siblings(target)} +
        target.fusions());
   return log;
+}
+
+}  // namespace
+
+RewriteLog legalize(Graph& graph, const Target& target) {
+  RewriteLog log;
+  remove_dead_nodes(graph);
+  rewrite(graph, requirements(target), log, 0);
+  return log;
+}
+
+RewriteLog optimize(Graph& graph, const Target& target, size_t most_patches) {
+  // A trial leaves the loops in a body alone, or the time would multiply with each level.
+  const auto on_trial = [&](Graph& body) { run_passes(body, target, {}, SIZE_MAX); };
+  return run_passes(graph, target, {change_carried_axes(on_trial)}, most_patches);
 }
 
 }  // namespace infer

@@ -40,6 +40,10 @@ Rule move_unary_work(const Target& target);
 /// and fewer views. The views that match `proposers` propose the changes.
 Rule change_axes(const Pattern& proposers);
 
+/// Changes the axes of a loop's carried values at both ends of a turn, if its body, as `optimize`
+/// leaves it, then transposes fewer bytes.
+Rule change_carried_axes(std::function<void(Graph&)> optimize);
+
 /// Joins element-wise operators to each other, and to the kernels that feed them.
 Rules elementwise_fusions(const Target& target);
 /// Makes one product of an attention's projections.
