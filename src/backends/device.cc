@@ -6,22 +6,21 @@ namespace {
 class Uploaded final : public WeightForm {
  public:
   Uploaded(const Tensor& values, const Backend& device)
-      : buffer(device.upload(values.contiguous())), device_(device), size_(values.size()) {}
-
-  /// The optimizer often looks at small constants, so the host keeps those.
-  bool is_lossless() const override {
+      : buffer(device.upload(values.contiguous())) {
+    // The optimizer often looks at small constants, so the host keeps those.
     constexpr int64_t kSmall = 1 << 14;
-    return !device_.is_host() && size_ > kSmall;
+    if (!device.is_host() && values.size() > kSmall) keeper_ = device.weak_from_this().lock();
   }
+
+  bool is_lossless() const override { return keeper_ != nullptr; }
   void restore(const Tensor& values) const override {
-    values.assign(device_.download({buffer.get()}, {values.dtype(), values.shape()}));
+    values.assign(keeper_->download({buffer.get()}, {values.dtype(), values.shape()}));
   }
 
   const Buffer buffer;
 
  private:
-  const Backend& device_;
-  int64_t size_;
+  std::shared_ptr<const Backend> keeper_;  // Another model may share the weight, and outlive ours.
 };
 
 }  // namespace

@@ -81,7 +81,7 @@ struct ByteRows {
 
 /// One device, as the engine drives it. It runs kernels in the order in which they are launched
 /// from one thread. Any number of threads may use it at once.
-class Backend : public Target {
+class Backend : public Target, public std::enable_shared_from_this<Backend> {
  public:
   virtual std::string description() const = 0;
   /// The same for all who can use each other's buffers, and null if those are host memory.
