@@ -25,6 +25,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+# GCC takes the unused room of an inlined vector for a value that is read.
+add_compile_options(-Wno-maybe-uninitialized)
 add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
 
