@@ -37,6 +37,25 @@ TEST(DataSets, HoldSequencesOfMaps) {
               HasSubstr("one length"));
 }
 
+TEST(DataSets, GiveAMapTheFloatsThatThePortDeclares) {
+  pb::SequenceProto sequence;
+  pb::MapProto& map = *sequence.add_map_values();
+  map.set_key_type(pb::TensorProto::INT64);
+  map.add_keys(7);
+  pb::TensorProto& value = *map.mutable_values()->add_tensor_values();
+  value.set_data_type(pb::TensorProto::DOUBLE);
+  value.add_double_data(0.25);
+  const TempFolder folder;
+  write_file(folder / "output_0.pb", sequence.SerializeAsString());
+  for (const DType dtype : {DType::F32, DType::F64}) {
+    const Port row{.dtype = DType::Map, .items = {{.dtype = DType::I64}, {.dtype = dtype}}};
+    const Port rows{.name = "y", .dtype = DType::Sequence, .items = {row}};
+    const Tensor values = read_data_set_outputs(folder.path(), {rows})["y"].items()[0].map_values();
+    EXPECT_EQ(values.dtype(), dtype);
+    EXPECT_THAT(elements<double>(values.cast(DType::F64)), ElementsAre(0.25));
+  }
+}
+
 TEST(DataSets, RefuseATensorWhereASequenceBelongs) {
   pb::TensorProto tensor;
   tensor.add_dims(1);

@@ -10,9 +10,15 @@
 namespace infer::onnx {
 namespace {
 
+std::optional<DType> map_value_type(const Port& port) {
+  if (port.items.empty()) return std::nullopt;
+  return port.dtype == DType::Map ? port.items.back().dtype : map_value_type(port.items[0]);
+}
+
 class ValueDecoder {
  public:
-  explicit ValueDecoder(TensorDecoder& tensors) : tensors_(tensors) {}
+  ValueDecoder(TensorDecoder& tensors, const Port& port)
+      : tensors_(tensors), map_value_type_(map_value_type(port)) {}
 
   Tensor decode(const pb::TensorProto& proto) { return tensors_.decode(proto); }
 
@@ -40,7 +46,9 @@ class ValueDecoder {
     for (std::int64_t index = 0; index < values.size(); ++index) {
       values.slice(0, index, 1).assign(scalars.items()[index].reshaped({1}));
     }
-    return Tensor::map(keys, values);
+    // ONNX's helpers write the floats of a Python dict as float64, whatever the model declares.
+    const bool was_widened = dtype == DType::F64 && map_value_type_ == DType::F32;
+    return Tensor::map(keys, was_widened ? values.cast(DType::F32) : values);
   }
 
   Tensor decode(const pb::OptionalProto& proto) {
@@ -52,6 +60,7 @@ class ValueDecoder {
 
  private:
   TensorDecoder& tensors_;
+  std::optional<DType> map_value_type_;
 };
 
 template <class Proto>
@@ -63,7 +72,7 @@ NamedTensors::Entry read(const std::filesystem::path& path, const Port& port) {
   const Payloads payloads;
   ExternalData external = ExternalData::beside(path);
   TensorDecoder tensors(source, payloads, external);
-  return {proto.name(), ValueDecoder(tensors).decode(proto)};
+  return {proto.name(), ValueDecoder(tensors, port).decode(proto)};
 }
 
 }  // namespace
