@@ -32,6 +32,15 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
   fail(reason);
 }
 
+/// Arrays of zeros may shrink a thousandfold, so the ratio counts only beyond a size.
+void require_modest_expansion(std::uint64_t packed, double expanded) {
+  constexpr double kAlwaysAllowed = 1 << 30;
+  constexpr double kLargestRatio = 100;
+  if (expanded <= kAlwaysAllowed || expanded <= kLargestRatio * packed) return;
+  fail("its ", packed, " bytes would expand to over 1 GiB, and more than ", kLargestRatio,
+       " times their size. If that is meant, save it with numpy.savez, which does not compress.");
+}
+
 Tensor read_member(zip_t* archive, const zip_stat_t& entry) {
   const Member member(zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (!member) fail(zip_strerror(archive));
@@ -67,12 +76,15 @@ void add_member(zip_t* archive, const std::string& name, EncodedNpy& npy) {
 }  // namespace
 
 NamedTensors read_npz(const std::filesystem::path& path) {
+  const ByteSource source(path);
   const Archive archive =
-      parse_as("a zip archive", ByteSource(path), [&] { return open_archive(path, ZIP_RDONLY); });
+      parse_as("a zip archive", source, [&] { return open_archive(path, ZIP_RDONLY); });
   NamedTensors tensors;
+  double expanded = 0;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0) fail(zip_strerror(archive.get()));
+    require_modest_expansion(source.size(), expanded += entry.size);
     std::string_view name = entry.name;
     if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
     tensors.set(std::string(name), at_place([&] { return cat("member ", quote(entry.name)); },
