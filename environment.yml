@@ -10,6 +10,7 @@ dependencies:
   - ccache=4
   - patchelf=0.19
   - libabseil=20260526
+  - pkg-config=0.29
   - libonnx=1.22
   - onednn-cpu-threadpool=3.13
   - libhwy=1.4
@@ -18,6 +19,11 @@ dependencies:
   - libzip=1
   - re2=2025
   - libutf8proc=2
+  - libpng=1.6
+  - libjpeg-turbo=3
+  - libexif=0.6
+  - libsndfile=1.2
+  - soxr=0.1
   - gtest=1
   - clang-22
   - clang-tools=22
@@ -29,3 +35,5 @@ dependencies:
   - nanobind=2
   - numpy=2
   - pytest=9
+  - pillow=12
+  - safetensors=0.8

@@ -59,7 +59,7 @@ function(infer_install_library target)
 
   infer_install(${target} ${lib} library EXPORT infer)
   target_include_directories(${target} INTERFACE $<INSTALL_INTERFACE:${include}>)
-  install(DIRECTORY ${src}/core/include/ ${src}/api/include/ DESTINATION ${include})
+  install(DIRECTORY ${src}/core/include/ ${src}/api/include/ ${src}/c/include/ DESTINATION ${include})
 
   if(INFER_SHARED)
     file(GLOB_RECURSE headers ${src}/*.h)
@@ -85,6 +85,7 @@ function(infer_install_library target)
     ${CMAKE_CURRENT_BINARY_DIR}/infer-config-version.cmake DESTINATION ${lib}/cmake/infer)
 
   file(RELATIVE_PATH up /${lib}/pkgconfig /)
+  string(REGEX REPLACE "/$" "" up ${up})
   configure_file(${templates}/infer.pc.in infer.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/infer.pc DESTINATION ${lib}/pkgconfig)
 endfunction()

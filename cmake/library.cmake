@@ -33,7 +33,8 @@ function(infer_add_library target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/core/include>
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api/include>)
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/c/include>)
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} absl::inlined_vector
     ONNX::onnx protobuf::libprotobuf libzip::zip utf8proc::utf8proc re2::re2 hwy::hwy DNNL::dnnl)
 endfunction()

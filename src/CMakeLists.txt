@@ -17,8 +17,11 @@ add_layer(optim PUBLIC infer_ops)
 add_layer(backends PUBLIC infer_optim PRIVATE hwy::hwy DNNL::dnnl)
 add_layer(runtime PUBLIC infer_backends)
 add_layer(api PUBLIC infer_core PRIVATE infer_loaders infer_runtime nlohmann_json::nlohmann_json)
+add_layer(c PRIVATE infer_api)
 target_include_directories(infer_core PUBLIC core/include)
 target_include_directories(infer_api PUBLIC api/include)
+target_include_directories(infer_c PUBLIC c/include)
+target_compile_definitions(infer_c PRIVATE INFER_VERSION="${PROJECT_VERSION}")
 # For `#pragma omp simd`, which needs no OpenMP library.
 target_compile_options(infer_core PRIVATE -fopenmp-simd)
 
@@ -38,11 +41,7 @@ file(CONFIGURE OUTPUT generated/page.h @ONLY
 set_source_files_properties(api/html.cc PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(infer ${cli_sources})
-target_link_libraries(infer PRIVATE infer::infer CLI11::CLI11 nlohmann_json::nlohmann_json)
-infer_install(infer ${CMAKE_INSTALL_BINDIR} command)
-
+add_subdirectory(cli)
 if(INFER_PYTHON)
   add_subdirectory(python)
 endif()

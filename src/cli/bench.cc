@@ -4,8 +4,8 @@
 
 #include "commands.h"
 #include "decoder.h"
+#include "files/output_files.h"
 #include "generate.h"
-#include "infer/tensor_file.h"
 
 namespace infer::cli {
 namespace {
@@ -76,8 +76,10 @@ NamedTensors time_runs(const Options& options, Context& context, std::span<const
         owning_up_to(inputs, [&] { return context.run(inputs.tensors, options.run_options); });
     return milliseconds_since(start);
   };
+  std::optional<Progress> progress(std::in_place, "warming up");
   result.first_run_ms = timed_run(sets.front());
   std::for_each(sets.begin() + 1, sets.end(), timed_run);
+  progress.emplace("timing", Progress::Seconds(options.duration));
 
   // Floats, since the times of a quick model are many, and count toward the peak memory.
   std::vector<std::vector<float>> times(sets.size());
@@ -120,7 +122,9 @@ NamedTensors time_generation(const Model& model, const Options& options, Context
       round_times.back() += token_times.emplace_back(timed_feed({&token, 1}));
     }
   };
+  std::optional<Progress> progress(std::in_place, "warming up");
   run_round();
+  progress.emplace("timing", Progress::Seconds(options.duration));
   result.first_run_ms = prompt_times.front();
   prompt_times = round_times = token_times = {};
   const auto start = Clock::now();
@@ -140,7 +144,7 @@ NamedTensors time_generation(const Model& model, const Options& options, Context
 BenchResult bench_command(const Options& options) {
   BenchResult result{.baseline_rss_bytes = memory_figure("VmRSS:")};
   const auto load_start = Clock::now();
-  const Model model = Model::load(options.model, options.model_options);
+  const Model model = load_model(options);
   Context context = make_context(model, options);
   result.load_ms = milliseconds_since(load_start);
   result.device = model.device();
@@ -154,10 +158,14 @@ BenchResult bench_command(const Options& options) {
                                    : time_runs(options, context, sets, result);
   result.peak_rss_bytes = memory_figure("VmHWM:");
 
-  if (!options.save_outputs.empty()) write_tensors(options.save_outputs, outputs);
+  if (!options.save_outputs.empty()) {
+    save_outputs(options.save_outputs, outputs, sets.back(), options.inputs.file_options);
+  }
+  if (!options.profile) return result;
+  const Progress progress("profiling", Progress::Seconds(options.duration));
   const double seconds_each = options.duration / static_cast<double>(sets.size());
   for (Timing& timing : result.data_sets) {
-    if (options.profile) timing.profile = profile(model, timing.inputs.tensors, seconds_each);
+    timing.profile = profile(model, timing.inputs.tensors, seconds_each);
   }
   return result;
 }

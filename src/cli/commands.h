@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "infer/report.h"
 #include "inputs.h"
 #include "options.h"
+#include "progress.h"
 #include "summary.h"
 
 // Each command does its work and returns what it found, to be printed as text or as JSON.
@@ -18,8 +20,16 @@ namespace infer::cli {
 
 struct RunResult {
   Inputs inputs;
-  std::vector<Summary> outputs;
+  NamedTensors outputs;
+  std::vector<Summary> summaries;
   std::vector<Comparison> comparisons;
+};
+
+/// Of one file in a folder.
+struct FileResult {
+  std::string file;
+  std::optional<RunResult> run;
+  std::string error;  ///< If there was no run.
 };
 
 /// The timed runs on one set of inputs.
@@ -59,10 +69,35 @@ struct CheckResult {
   std::vector<std::string> problems;
 };
 
-RunResult run_command(const Options& options);
+/// Runs a model on one set of inputs after another.
+class Runner {
+ public:
+  Runner(const Model& model, const Options& options);
+
+  /// `expect` may be empty.
+  RunResult run(const InputOptions& inputs, const std::filesystem::path& expect);
+
+ private:
+  const Model& model_;
+  const Options& options_;
+  Context context_;
+  Ranking ranking_;
+};
+
+RunResult run_command(const Options& options, const Model& model);
 BenchResult bench_command(const Options& options);
 InspectResult inspect_command(const Options& options);
 CompareResult compare_command(const Options& options);
+
+inline Model load_model(const Options& options) {
+  const Progress progress("loading");
+  return Model::load(options.model, options.model_options);
+}
+
+inline ExitStatus status_of(const std::vector<Comparison>& comparisons) {
+  return std::ranges::all_of(comparisons, &Comparison::matches) ? ExitStatus::Success
+                                                                : ExitStatus::OutputsDiffer;
+}
 
 inline Context make_context(const Model& model, const Options& options) {
   Context context(model);

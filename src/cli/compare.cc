@@ -3,8 +3,9 @@
 namespace infer::cli {
 
 CompareResult compare_command(const Options& options) {
-  const Model model = Model::load(options.model, options.model_options);
+  const Model model = load_model(options);
   CompareResult result{gather_inputs(options.inputs, model.inputs()).front()};
+  const Progress progress("comparing");
   result.report = owning_up_to(result.inputs, [&] {
     return compare(model, result.inputs.tensors, {options.tolerance, options.run_options.timeout});
   });

@@ -1,8 +1,8 @@
 #include "generate.h"
 
-#include <algorithm>
-#include <cctype>
 #include <random>
+
+#include "words.h"
 
 namespace infer::cli {
 namespace {
@@ -27,8 +27,7 @@ Tensor plausible_values(const Port& input, const Shape& shape) {
     return Tensor::map(plausible_values(input.items[0], {1}),
                        plausible_values(input.items[1], {1}));
   }
-  std::string name = input.name;
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string name = lower_case(input.name);
   const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };
   const auto values = [&](const auto& value) { return tabulate(input.dtype, shape, value); };
   const auto all = [&](const auto& value) { return values([&](std::int64_t) { return value; }); };
@@ -44,11 +43,16 @@ Tensor plausible_values(const Port& input, const Shape& shape) {
   if (mentions("position") && !shape.empty()) {
     return values([&](std::int64_t position) { return position % shape.back(); });
   }
-  if (name == "sr" || (mentions("sampl") && mentions("rate"))) return all(16000);
+  if (is_sample_rate(input)) return all(16000);
   if (mentions("ids") || mentions("token")) {
     return values([&](std::int64_t) { return random() % 100; });
   }
   return all(1);
+}
+
+bool is_sample_rate(const Port& input) {
+  const std::string name = lower_case(input.name);
+  return name == "sr" || (name.find("sampl") != name.npos && name.find("rate") != name.npos);
 }
 
 }  // namespace infer::cli

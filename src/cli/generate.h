@@ -9,4 +9,7 @@ namespace infer::cli {
 /// same on every call.
 Tensor plausible_values(const Port& input, const Shape& shape);
 
+/// Whether its name says that it takes the rate of a sound.
+bool is_sample_rate(const Port& input);
+
 }  // namespace infer::cli

@@ -4,6 +4,7 @@
 #include <format>
 #include <set>
 
+#include "files/input_files.h"
 #include "generate.h"
 #include "infer/error.h"
 #include "infer/tensor_file.h"
@@ -12,72 +13,7 @@
 namespace infer::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 using Ports = std::vector<Port>;
-
-const Port& find_input(const Ports& ports, std::string_view name) {
-  const auto port = std::ranges::find(ports, name, &Port::name);
-  if (port != ports.end()) return *port;
-  throw Error(std::format("the model has no input {}. Its inputs are: {}", quote(name),
-                          list(names_of(ports))));
-}
-
-/// Splits [NAME=]FILE. Either part may itself hold "=", so the model's names decide.
-std::pair<std::string, fs::path> split_argument(const std::string& word, const Ports& ports) {
-  std::string name;
-  for (const Port& port : ports) {
-    if (word.starts_with(port.name + '=') && port.name.size() > name.size()) name = port.name;
-  }
-  if (name.empty() && word.find('=') != std::string::npos && !fs::exists(word)) {
-    name = word.substr(0, word.find('='));
-  }
-  return {name, name.empty() ? word : word.substr(name.size() + 1)};
-}
-
-/// The tensors of the `--input` files. Those without a name fill the other inputs in order.
-NamedTensors read_input_files(const std::vector<std::string>& words, const Ports& ports) {
-  NamedTensors given;
-  const auto give = [&](std::string_view name, const Tensor& tensor) {
-    const Port& port = find_input(ports, name);
-    if (given.find(name) != nullptr) throw Error("input " + quote(name) + " is given twice");
-    const bool stands_in =
-        tensor.dtype() != port.dtype && tensor.dtype() == numpy_dtype(port.dtype);
-    given.set(port.name, stands_in ? tensor.cast(port.dtype) : tensor);
-  };
-
-  std::vector<NamedTensors::Entry> unnamed;
-  for (const std::string& word : words) {
-    const auto [name, file] = split_argument(word, ports);
-    const NamedTensors tensors = read_tensors(file);
-    if (!name.empty()) {
-      if (tensors.size() != 1 && tensors.find(name) == nullptr) {
-        throw Error(std::format("{} holds no tensor {}", quote(file.native()), quote(name)));
-      }
-      give(name, tensors.size() == 1 ? tensors.at(0) : tensors[name]);
-      continue;
-    }
-    for (const auto& [key, tensor] : tensors) {
-      // numpy.savez calls its positional arguments arr_0, arr_1 and so on.
-      const bool positional = file.extension() != ".npz" || key.starts_with("arr_");
-      if (positional && std::ranges::count(ports, key, &Port::name) == 0) {
-        unnamed.emplace_back(word, tensor);
-      } else {
-        give(key, tensor);
-      }
-    }
-  }
-  for (const auto& [word, tensor] : unnamed) {
-    const auto open = std::ranges::find_if(
-        ports, [&](const Port& port) { return !port.has_default && !given.find(port.name); });
-    if (open == ports.end()) {
-      throw Error(std::format("no input is left for {}. The model's inputs are: {}", quote(word),
-                              list(names_of(ports))));
-    }
-    give(open->name, tensor);
-  }
-  return given;
-}
 
 /// Exporters name some dimensions as sums, such as "past_sequence_length + 1".
 std::vector<std::string> terms_of(const std::string& dimension) { return split(dimension, '+'); }
@@ -188,16 +124,14 @@ void generate_missing(Inputs& inputs, const InputOptions& options, const Ports& 
 
 std::vector<Inputs> gather_inputs(const InputOptions& options, const Ports& ports) {
   require_known_names(options, ports);
-  std::vector<Inputs> sets;
-  for (const fs::path& folder : options.data_sets) {
-    sets.push_back({.data_set = folder, .tensors = read_data_set_inputs(folder, ports)});
+  const Inputs files = read_input_files(options, ports);
+  std::vector<Inputs> sets(std::max<std::size_t>(options.data_sets.size(), 1), files);
+  for (std::size_t i = 0; i < options.data_sets.size(); ++i) {
+    sets[i].data_set = options.data_sets[i];
+    sets[i].tensors = read_data_set_inputs(options.data_sets[i], ports);
+    for (const auto& [name, tensor] : files.tensors) sets[i].tensors.set(name, tensor);
   }
-  if (sets.empty()) sets.emplace_back();
-  const NamedTensors files = read_input_files(options.files, ports);
-  for (Inputs& inputs : sets) {
-    for (const auto& [name, tensor] : files) inputs.tensors.set(name, tensor);
-    generate_missing(inputs, options, ports);
-  }
+  for (Inputs& inputs : sets) generate_missing(inputs, options, ports);
   return sets;
 }
 
@@ -215,7 +149,7 @@ void forget_unused_dims(Inputs& inputs, const Ports& ports) {
 }
 
 std::vector<std::string> notes_on(const Inputs& inputs) {
-  std::vector<std::string> notes;
+  Notes notes = inputs.conversions;
   if (!inputs.generated.empty()) {
     notes.push_back("generated values for " + list(inputs.generated) + "; give yours with --input");
   }

@@ -18,12 +18,14 @@ struct Inputs {
   NamedTensors tensors;
   std::vector<std::string> generated;  ///< The inputs that no file gave.
   AssumedDims assumed_dims;
+  Notes conversions;
+  int sample_rate = 0;  ///< Of the sound among them, if any.
 };
 
 /// One set of inputs for each data set, or a single one if there is no data set.
 std::vector<Inputs> gather_inputs(const InputOptions& options, const std::vector<Port>& ports);
 
-/// Sentences that say what was made up.
+/// Sentences that say what was converted or made up.
 std::vector<std::string> notes_on(const Inputs& inputs);
 
 /// Drops the assumed sizes that only inputs since removed from `generated` had.

@@ -29,8 +29,9 @@ bool wants_plan(const Options& options) {
 InspectResult inspect_command(const Options& options) {
   InspectResult result{.model = check(options.model, options.model_options), .why = options.why};
   if (!wants_plan(options)) return result;
-  const Model model = Model::load(options.model, options.model_options);
+  const Model model = load_model(options);
   result.inputs = gather_inputs(options.inputs, model.inputs()).front();
+  const Progress progress("planning");
   const PlanReport whole = owning_up_to(result.inputs, [&] {
     // Inspecting runs the model with no deadline, so first see that it ends in time.
     if (options.run_options.timeout) {

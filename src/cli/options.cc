@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "examples.h"
+#include "files/output_files.h"
 #include "words.h"
 
 namespace infer::cli {
@@ -57,8 +59,11 @@ void add_input_options(CLI::App& command, InputOptions& inputs, bool many_data_s
     }
   };
   command.option_defaults()->group("INPUTS (those not given are generated)");
-  repeatable(command.add_option("--input", inputs.files, "A .npy, .npz or .pb file"),
-             "[NAME=]FILE");
+  repeatable(
+      command.add_option(
+          "--input", inputs.files,
+          "An image, a sound, a CSV or JSON file, or tensors; for run, also a folder of them"),
+      "[NAME=]FILE");
   CLI::Option* data_sets = repeatable(
       command.add_option("--data-set", inputs.data_sets, "A folder of input_K.pb files"), "DIR");
   if (!many_data_sets) data_sets->expected(1);
@@ -66,6 +71,38 @@ void add_input_options(CLI::App& command, InputOptions& inputs, bool many_data_s
              "NAME=SIZE");
   repeatable(command.add_option_function<Words>("--shape", set_shapes, "Shape of an input"),
              "NAME=1x3x8x8");
+}
+
+void add_file_options(CLI::App& command, FileOptions& files) {
+  const auto set_normalization = [&](const std::string& word) {
+    files.normalization = parse_normalization(word);
+    if (files.normalization) return;
+    throw CLI::ValidationError(
+        "--normalize takes imagenet, clip, unit, signed, bytes or "
+        "MEAN/DEVIATION, and not " +
+        quote(word));
+  };
+  const auto set_mark = [&](const std::string& word) {
+    files.decimal_mark = word == "comma" ? ',' : '.';
+  };
+  command.option_defaults()->group("FILES");
+  command
+      .add_option_function<std::string>(
+          "--normalize", set_normalization,
+          "Pixels' values: imagenet, clip, unit (0 to 1, the default), signed (-1 to 1), bytes "
+          "(0 to 255), or such as 0.5/0.25")
+      ->type_name("HOW");
+  command.add_flag("--crop", files.crop, "Cut an image to fit, instead of stretching it");
+  command.add_flag("--bgr", files.bgr, "The model's first colour is blue");
+  command.add_option("--sample-rate", files.sample_rate, "The rate of the model's sound")
+      ->type_name("HZ")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  repeatable(command.add_option("--columns", files.columns, "A table's columns to take, in order"),
+             "A,B,C")
+      ->delimiter(',');
+  command.add_option_function<std::string>("--decimal", set_mark, "A table's decimal mark")
+      ->type_name("point|comma")
+      ->check(CLI::IsMember({"point", "comma"}).description(""));
 }
 
 void add_common_options(CLI::App& command, Options& options) {
@@ -91,8 +128,12 @@ void add_common_options(CLI::App& command, Options& options) {
 }
 
 void add_save_option(CLI::App& command, Options& options) {
-  command.add_option("--save-outputs", options.save_outputs, "Write the outputs for NumPy")
-      ->type_name("FILE.npz");
+  const std::string formats = ".npz, .npy, .safetensors, .json, .csv, .png, .jpg or .wav";
+  command.add_option("--save-outputs", options.save_outputs, "Write the outputs as " + formats)
+      ->type_name("FILE")
+      ->check([=](const std::string& name) {
+        return is_output_file(name) ? "" : quote(name) + " does not end in " + formats;
+      });
 }
 
 std::array<CLI::Option*, 2> add_tolerances(CLI::App& command, Options& options) {
@@ -108,6 +149,12 @@ std::array<CLI::Option*, 2> add_tolerances(CLI::App& command, Options& options) 
 void add_run_options(CLI::App& run, Options& options) {
   repeatable(run.add_option("--output", options.run_options.outputs, "Compute only this output"),
              "NAME");
+  run.add_option("--labels", options.labels, "The names of the classes, one a line")
+      ->type_name("FILE");
+  run.add_option("--top", options.top, "How many of the highest scores to show")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(positive());
   add_save_option(run, options);
   CLI::Option* expect =
       run.add_option("--expect", options.expect, "Exit with status 3 if the outputs differ")
@@ -169,6 +216,9 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
   Options options;
   CLI::App app("Runs ONNX models.", "infer");
   app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "infer " INFER_VERSION);
+  app.footer(examples_for(""));
+  app.get_formatter()->enable_footer_formatting(false);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return "error: " + printable(error.what()) + "\nRun with --help for the options.\n";
   });
@@ -176,11 +226,13 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
   const auto add_command = [&](Command id, const std::string& name, const std::string& help,
                                void (*add_own_options)(CLI::App&, Options&)) {
     CLI::App& command = *app.add_subcommand(name, help);
+    command.footer(examples_for(name));
     command.callback([&options, id] { options.command = id; });
     command.add_option("MODEL", options.model, "An ONNX file")->type_name("")->required();
     add_own_options(command, options);
     if (id != Command::Check) {
       add_input_options(command, options.inputs, id == Command::Bench);
+      add_file_options(command, options.inputs.file_options);
       add_common_options(command, options);
     }
     command.add_flag("--json", options.json, "Print one JSON object instead of text");

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "files/file_options.h"
 #include "infer/compare.h"
 #include "infer/context.h"
 #include "infer/model.h"
@@ -22,6 +23,7 @@ struct InputOptions {
   std::vector<std::filesystem::path> data_sets;
   std::map<std::string, std::int64_t> dims;
   std::map<std::string, Shape> shapes;
+  FileOptions file_options;
 
   bool empty() const {
     return files.empty() && data_sets.empty() && dims.empty() && shapes.empty();
@@ -38,6 +40,8 @@ struct Options {
   std::optional<std::uint64_t> seed;
   bool json = false;
 
+  std::filesystem::path labels;
+  std::size_t top = 5;
   std::filesystem::path save_outputs;
   std::filesystem::path expect;
   Tolerance tolerance;

@@ -42,7 +42,8 @@ Json describe_inputs(const Inputs& inputs) {
   }
   return {{"inputs", array_of(inputs.tensors, describe)},
           {"generated_inputs", inputs.generated},
-          {"assumed_dims", assumed}};
+          {"assumed_dims", assumed},
+          {"conversions", inputs.conversions}};
 }
 
 Json describe_score(const Score& score) {
@@ -67,6 +68,7 @@ Json describe_output(const Summary& summary) {
                  {"nan_count", all->nans}});
   }
   if (!summary.top.empty()) json["top"] = array_of(summary.top, describe_score);
+  if (!summary.rows.empty()) json["first_rows"] = array_of(summary.rows, describe_output);
   return json;
 }
 
@@ -131,20 +133,29 @@ Json describe_port(const Port& port) {
           {"has_default", port.has_default}};
 }
 
+Json describe_run(const RunResult& result) {
+  Json json = describe_inputs(result.inputs);
+  json["outputs"] = array_of(result.summaries, describe_output);
+  if (!result.comparisons.empty()) {
+    json["comparisons"] = array_of(result.comparisons, describe_comparison);
+  }
+  return json;
+}
+
 /// Names in a model need not be valid UTF-8, and JSON must be.
-void print(const Json& json) {
-  std::cout << json.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
+void print(const Json& json, int indent = 2) {
+  std::cout << json.dump(indent, ' ', true, Json::error_handler_t::replace) << '\n';
 }
 
 }  // namespace
 
-void print_json(const RunResult& result) {
-  Json json = describe_inputs(result.inputs);
-  json["outputs"] = array_of(result.outputs, describe_output);
-  if (!result.comparisons.empty()) {
-    json["comparisons"] = array_of(result.comparisons, describe_comparison);
-  }
-  print(json);
+void print_json(const RunResult& result) { print(describe_run(result)); }
+
+void print_json(const FileResult& result) {
+  constexpr int kOneLine = -1;
+  Json json = {{"file", result.file}};
+  json.update(result.run ? describe_run(*result.run) : Json{{"error", result.error}});
+  print(json, kOneLine);
 }
 
 void print_json(const BenchResult& result) {

@@ -2,6 +2,7 @@
 #include <format>
 #include <iostream>
 #include <map>
+#include <sstream>
 
 #include "print.h"
 #include "table.h"
@@ -36,7 +37,7 @@ std::string abridged(const std::string& text) {
 }
 
 void print_notes(const Inputs& inputs) {
-  for (const std::string& note : notes_on(inputs)) line("note: {}", note);
+  for (const std::string& note : notes_on(inputs)) print_note(note);
 }
 
 std::string entries_of(const Summary& map) {
@@ -70,6 +71,7 @@ void print_summary(const Summary& summary) {
              score.label, std::format("{:.4f}", score.value)});
   }
   top.print();
+  std::ranges::for_each(summary.rows, print_summary);
 }
 
 void print_comparison(const Comparison& comparison) {
@@ -78,6 +80,11 @@ void print_comparison(const Comparison& comparison) {
   } else {
     line("{} differs: {}", quote(comparison.name), printable(comparison.difference));
   }
+}
+
+void print_outputs(const RunResult& result) {
+  std::ranges::for_each(result.summaries, print_summary);
+  std::ranges::for_each(result.comparisons, print_comparison);
 }
 
 /// A row for each of `steps`: its figures, then what `describe` says of it.
@@ -219,10 +226,29 @@ void print_plan(const PlanReport& plan) {
 
 }  // namespace
 
+void flush_results() {
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+}
+
+void print_note(const std::string& note) { std::cerr << "note: " << printable(note) << '\n'; }
+
+void print_error(const std::string& message) {
+  std::istringstream lines(message);
+  const char* lead = "error: ";
+  for (std::string text; std::getline(lines, text); lead = "       ") {
+    std::cerr << lead << printable(text) << '\n';
+  }
+}
+
 void print_text(const RunResult& result) {
   print_notes(result.inputs);
-  std::ranges::for_each(result.outputs, print_summary);
-  std::ranges::for_each(result.comparisons, print_comparison);
+  print_outputs(result);
+}
+
+void print_text(const FileResult& result) {
+  if (!result.run) return;
+  line("== {}", printable(result.file));
+  print_outputs(*result.run);
 }
 
 void print_text(const BenchResult& result) {

@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kFewValues = 16;
 constexpr std::int64_t kFirstValues = 6;
 constexpr std::int64_t kFirstItems = 4;
-constexpr std::size_t kTopScores = 5;
+constexpr std::int64_t kFewScores = 5;
 
 Statistics measure(std::span<const double> values) {
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -34,14 +34,14 @@ Statistics measure(std::span<const double> values) {
   return statistics;
 }
 
-std::vector<Score> top_scores(std::span<const double> values,
-                              const std::vector<std::string>& labels) {
+std::vector<Score> top_scores(std::span<const double> values, const Ranking& ranking) {
+  const auto& [labels, count] = ranking;
   std::vector<Score> top;
   for (std::int64_t index = 0; index < std::ssize(values); ++index) {
     if (std::isnan(values[index])) continue;
     const auto place = std::ranges::upper_bound(top, values[index], std::greater(), &Score::value);
     top.insert(place, {index, labels.size() == values.size() ? labels[index] : "", values[index]});
-    if (top.size() > kTopScores) top.pop_back();
+    if (top.size() > count) top.pop_back();
   }
   return top;
 }
@@ -63,6 +63,19 @@ std::string to_text(const Element& element) {
   return std::visit([](const auto& value) { return std::format("{}", value); }, element);
 }
 
+std::string exact_text(const Tensor& tensor, std::int64_t position) {
+  const Element element = element_at(tensor, position);
+  if (const auto* text = std::get_if<std::string>(&element)) return *text;
+  const auto* number = std::get_if<double>(&element);
+  if (number == nullptr) return to_text(element);
+  if (std::isnan(*number)) return "NaN";
+  if (std::isinf(*number)) return *number > 0 ? "Infinity" : "-Infinity";
+  const std::string text = tensor.dtype() == DType::F64
+                               ? std::format("{}", *number)
+                               : std::format("{}", static_cast<float>(*number));
+  return text.find_first_of(".e") == text.npos ? text + ".0" : text;
+}
+
 std::vector<std::string> labels_of(const Metadata& metadata) {
   const auto property = metadata.properties.find("labels");
   if (property == metadata.properties.end()) return {};
@@ -71,14 +84,17 @@ std::vector<std::string> labels_of(const Metadata& metadata) {
   return split(text, text.find('\n') == std::string_view::npos ? ',' : '\n');
 }
 
-Summary summarize(const std::string& name, const Tensor& tensor,
-                  const std::vector<std::string>& labels) {
+bool has_rows_of(const Tensor& tensor, std::size_t length) {
+  return tensor.rank() == 2 && tensor.shape()[0] > 1 && tensor.shape()[1] == length;
+}
+
+Summary summarize(const std::string& name, const Tensor& tensor, const Ranking& ranking) {
   Summary summary{name, tensor.contiguous()};
   const std::int64_t size = tensor.size();
   if (is_container(tensor.dtype())) {
     for (const Tensor& item : summary.tensor.items().first(std::min(size, kFirstItems))) {
       summary.items.push_back(
-          summarize(std::format("{}[{}]", name, summary.items.size()), item, labels));
+          summarize(std::format("{}[{}]", name, summary.items.size()), item, ranking));
     }
     return summary;
   }
@@ -90,8 +106,14 @@ Summary summarize(const std::string& name, const Tensor& tensor,
   const Tensor numbers = summary.tensor.cast(DType::F64);
   summary.statistics = measure(numbers.values<double>());
   const bool is_vector = size > 1 && std::ranges::max(tensor.shape()) == size;
-  if (is_vector && is_float(tensor.dtype()) && (size > kTopScores || size == labels.size())) {
-    summary.top = top_scores(numbers.values<double>(), labels);
+  if (is_vector && is_float(tensor.dtype()) &&
+      (size > kFewScores || size == ranking.labels.size())) {
+    summary.top = top_scores(numbers.values<double>(), ranking);
+  } else if (is_float(tensor.dtype()) && has_rows_of(tensor, ranking.labels.size())) {
+    for (std::int64_t row = 0; row < std::min(tensor.shape()[0], kFirstItems); ++row) {
+      summary.rows.push_back(
+          summarize(std::format("{}[{}]", name, row), tensor.slice(0, row, 1), ranking));
+    }
   }
   return summary;
 }

@@ -17,6 +17,8 @@ using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::str
 /// The element at a row-major position of a contiguous tensor.
 Element element_at(const Tensor& tensor, std::int64_t position);
 std::string to_text(const Element& element);
+/// For a file: the fewest digits that read back the same, and a string as it is.
+std::string exact_text(const Tensor& tensor, std::int64_t position);
 
 /// Over the elements that are not NaN.
 struct Statistics {
@@ -40,12 +42,21 @@ struct Summary {
   std::optional<Statistics> statistics;
   std::vector<Score> top;      ///< The highest first, if the tensor is a vector of scores.
   std::vector<Summary> items;  ///< The first few of a sequence; or a map's keys, and its values.
+  std::vector<Summary> rows;   ///< The first few, if each is a vector of scores that have labels.
 };
 
 /// The class names in the model's "labels" property, one a line or separated by commas.
 std::vector<std::string> labels_of(const Metadata& metadata);
 
-Summary summarize(const std::string& name, const Tensor& tensor,
-                  const std::vector<std::string>& labels);
+/// How vectors of scores are shown.
+struct Ranking {
+  std::vector<std::string> labels;
+  std::size_t count = 0;
+};
+
+/// Whether it is a batch of several vectors of this length.
+bool has_rows_of(const Tensor& tensor, std::size_t length);
+
+Summary summarize(const std::string& name, const Tensor& tensor, const Ranking& ranking);
 
 }  // namespace infer::cli

@@ -18,6 +18,11 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
+  return text;
+}
+
 std::optional<std::int64_t> parse_size(std::string_view text) {
   std::int64_t size = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);

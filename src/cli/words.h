@@ -14,6 +14,8 @@ namespace infer::cli {
 
 /// The pieces between separators, without the spaces around them.
 std::vector<std::string> split(std::string_view text, char separator);
+/// Of ASCII letters only.
+std::string lower_case(std::string text);
 /// A whole number that is not negative, or nothing.
 std::optional<std::int64_t> parse_size(std::string_view text);
 

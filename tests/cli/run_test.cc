@@ -88,7 +88,7 @@ TEST_F(RunCommand, GeneratesPlausibleInputsAndSaysSo) {
   EXPECT_EQ(outputs[3]["values"], json({1, 1, 1, 1, 1}));
   EXPECT_EQ(outputs[4]["values"], json({false}));
   EXPECT_EQ(infer_json(arguments), result);
-  EXPECT_THAT(infer(arguments).out, AllOf(HasSubstr("generated values for \"input_ids\""),
+  EXPECT_THAT(infer(arguments).err, AllOf(HasSubstr("generated values for \"input_ids\""),
                                           HasSubstr("assumed size 1 for \"batch\"")));
 }
 
@@ -97,7 +97,7 @@ TEST_F(RunCommand, GeneratesAnImageOfAUsualSize) {
   echo(m, "pixels", DType::F32, {"batch", "num_channels", "height", "width"});
   const Strings arguments = {"run", save(m), "--dim", "width=5"};
   EXPECT_EQ(infer_json(arguments)["inputs"][0]["shape"], json({1, 3, 224, 5}));
-  EXPECT_THAT(infer(arguments).out, HasSubstr("assumed size 224 for \"height\";"));
+  EXPECT_THAT(infer(arguments).err, HasSubstr("assumed size 224 for \"height\";"));
 }
 
 TEST_F(RunCommand, SizesGeneratedInputsAfterTheOthers) {
@@ -179,13 +179,13 @@ TEST_F(RunCommand, ExitsWithThreeIfOutputsDiffer) {
 TEST_F(RunCommand, ExitsWithOneOnBadInput) {
   const std::string model = sum_and_difference();
   const std::string a = npy("a", {1, 2});
-  const std::string integers = save("i.npy", {{"", Tensor::copy({1}, {1})}});
+  const std::string integers = save("i.npy", {{"", Tensor::copy({INT32_MAX}, {1})}});
   expect_error({"run", folder / "absent.onnx"}, 1, "absent.onnx");
   expect_error({"run", model, "--input", "c=" + a}, 1, R"(no input "c". Its inputs are: "a", "b")");
   expect_error({"run", model, "--input", "a=" + a, "--input", "a=" + a}, 1, "given twice");
   expect_error({"run", model, "--input", a, "--input", a, "--input", a}, 1, "no input is left");
   expect_error({"run", model, "--input", folder / "absent.npy"}, 1, "absent.npy");
-  expect_error({"run", model, "--input", integers}, 1, "int32");
+  expect_error({"run", model, "--input", integers}, 1, "float32 cannot hold 2147483647");
   expect_error({"run", model, "--input", a, "--shape", "a=3"}, 1, "its file holds float32 2");
   expect_error({"run", model, "--dim", "m=2"}, 1, R"(The named dimensions are: "n")");
   expect_error({"run", model, "--shape", "a=2", "--shape", "b=3"}, 1, "note: generated values");
