@@ -4,6 +4,10 @@ include(GoogleTest)
 add_subdirectory(conformance)
 if(INFER_PYTHON)
   add_subdirectory(python)
+  add_subdirectory(files)
+endif()
+if(INFER_PYTHON AND INFER_INSTALL AND INFER_SHARED)
+  add_subdirectory(docs)
 endif()
 
 # The library once more, with nothing hidden. It has the same soname, so a plugin that the tests
@@ -30,19 +34,6 @@ if(INFER_SHARED)
   add_subdirectory(package)
 endif()
 gtest_discover_tests(infer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
-
-# The manual's example, taken from the page itself and linked as a user links it.
-set(manual ${PROJECT_SOURCE_DIR}/docs/cpp.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} page)
-string(REGEX REPLACE ".*```cpp\n([^`]*)```.*" "\\1" example "${page}")
-file(CONFIGURE OUTPUT manual_example.cc CONTENT "${example}" @ONLY)
-add_executable(manual_example ${CMAKE_CURRENT_BINARY_DIR}/manual_example.cc)
-target_link_libraries(manual_example PRIVATE infer::infer)
-add_test(NAME Manual.ExampleReadsTheDigit
-  COMMAND manual_example models/digits.onnx models/digit.npy
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(Manual.ExampleReadsTheDigit PROPERTIES PASS_REGULAR_EXPRESSION "^digit 3\n$")
 
 add_test(NAME Layers.IncludeOnlyWhatTheyMay
   COMMAND ${CMAKE_COMMAND} -DSRC=${PROJECT_SOURCE_DIR}/src
