@@ -265,7 +265,7 @@ void lower(std::span<const Node* const> roots, std::span<const StateWiring> stat
   lower_nodes(order, states, device, Joining::InPlace, plan);
   const std::optional<JoinedPeak> joined = order_steps(plan);
   // A result lives from its first part on, which can cost far more than the copies would.
-  constexpr int64_t kLeastSavingShare = 32;  // Less than a 32nd is not worth the copies.
+  constexpr int64_t kLeastSavingShare = 4;  // Less than a quarter is not worth the copies.
   const int64_t to_beat = joined ? joined->bytes - joined->bytes / kLeastSavingShare : 0;
   if (joined && joined->bytes_if_joined_late < to_beat) {
     lower_nodes(order, states, device, Joining::ByCopying, copying);

@@ -40,8 +40,18 @@ TEST(MatMulKernel, SplitsDeepTallAndWideProducts) {
 }
 
 TEST(MatMulKernel, SumsAlongTheLanesForAFewColumns) {
-  for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{
-           {49, 37, 1}, {53, 300, 3}, {50, 5000, 2}, {61, 130, 65}}) {
+  for (const auto& [rows, depth, columns] : std::vector<std::array<int64_t, 3>>{{49, 37, 1},
+                                                                                {53, 300, 3},
+                                                                                {50, 5000, 2},
+                                                                                {61, 130, 65},
+                                                                                {49, 24, 4},
+                                                                                {55, 96, 6},
+                                                                                {51, 42, 7},
+                                                                                {50, 128, 12},
+                                                                                {57, 126, 11},
+                                                                                {103, 96, 24},
+                                                                                {50, 97, 24},
+                                                                                {52, 100, 84}}) {
     expect_kernels_match_reference(
         [&](Inputs x) { return apply(Fn::Tanh, {matmul(x[0], x[1]) * 0.125 + x[2]}); },
         {random_floats({rows, depth}), random_floats({depth, columns}, 2),

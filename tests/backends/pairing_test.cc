@@ -147,6 +147,18 @@ TEST_F(Pairing, LeavesSparseRowsAndColumnsExact) {
       kExact);
 }
 
+TEST_F(Pairing, FinishesEachRowOnceWhicheverRowsAreSparse) {
+  for (const int64_t period : {1, 2, 7, 150}) {
+    const Tensor left = scaled(random_floats({150, 300}), [&](int64_t row, int64_t term) {
+      return row % period == period - 1 && term != row ? 0.0F : 1.0F;
+    });
+    const auto layer = [](Inputs x) {
+      return apply(Fn::Tanh, {matmul(x[0], weight(x[0], {300, 131})) * 0.125 + x[1]});
+    };
+    expect_kernels_match_reference(layer, {left, random_floats({150, 131}, 2)});
+  }
+}
+
 TEST_F(Pairing, KeepsTheDigitsOfColumnsThatIgnoreLargeTerms) {
   for (const int64_t terms : {9, 16, 24, 100}) {
     for (const float weight : {0.0F, 1e-4F}) {

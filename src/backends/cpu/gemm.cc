@@ -86,6 +86,14 @@ void Gemm::cut_rows(int64_t most_rows) {
   const int64_t batches = std::ssize(right_offsets_);
   const int64_t row_work = panels_.floats();
   row_blocks_ = ceil_div(rows, std::min(most_rows, kMostRowsInTask));
+  // Threads that share the columns pass the left rows and the result between their caches, which
+  // is slower than for each to read all of the right side.
+  constexpr int64_t kPassingCost = 4;
+  const bool is_worth_sharing = batches * rows * row_work >= kWorkInTask / 2 || row_work >= 32768;
+  if (is_worth_sharing && batches == 1 && rows >= 2 * kOneTile * threads_.count() &&
+      kPassingCost * rows * (panels_.depth + panels_.columns) > row_work) {
+    row_blocks_ = round_up(row_blocks_, threads_.count());
+  }
   panels_in_task_ =
       std::min(panels_.count(),
                ceil_div(kWorkInTask, ceil_div(rows, row_blocks_) * panels_.depth * panels_.width));
@@ -94,7 +102,6 @@ void Gemm::cut_rows(int64_t most_rows) {
     const int64_t tasks = batches * row_blocks_ * ceil_div(panels_.count(), panels_in_task_);
     return tasks < 8 * threads_.count() && tasks % threads_.count() != 0;
   };
-  const bool is_worth_sharing = batches * rows * row_work >= kWorkInTask / 2 || row_work >= 32768;
   while (is_worth_sharing && is_uneven() &&
          (panels_in_task_ > 1 || rows / (row_blocks_ + 1) >= 12)) {
     rows / (row_blocks_ + 1) >= kFewestRows || panels_in_task_ == 1 ? ++row_blocks_

@@ -41,6 +41,10 @@ void Pairing::prepare_left(const PanelProduct& block, const Frame& frame, int wo
   BalancedRow* const rows = left_rows(frame, worker);
   pairs_ ? balance_rows(block, sizes, balance_->fewest_terms(), left, row_step_, rows)
          : scale_terms(block, sizes, left, row_step_, rows);
+  for (int row = static_cast<int>(block.rows), paired = row; row-- > 0;) {
+    rows[row].number = row;
+    if (rows[row].is_paired) std::swap(rows[row], rows[--paired]);
+  }
 }
 
 void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Frame& frame,
@@ -49,8 +53,10 @@ void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Fr
   const Segment terms{first_term, product.depth()};
   const SizedPanel stored = balance_->part(panel, first_term, terms.length, product.panel);
   const bool is_last = first_term + terms.length == panels_.depth;
-  PairedProduct run{product, nullptr, nullptr, is_last ? stored.column_sizes : nullptr};
+  PairedProduct run{product, left_rows(frame, worker), balance_->excesses(panel),
+                    is_last ? stored.column_sizes : nullptr};
   run.left = left_.in(frame, worker);
+  run.row_offsets = row_offsets_.data();
   run.segments = {&terms, 1};
   if (!is_balanced_) {
     // Coded weights were decoded into the start of this same buffer, and are balanced in place.
@@ -58,17 +64,7 @@ void Pairing::multiply(const PanelProduct& product, int64_t first_term, const Fr
     balance_panel(stored, balanced);
     run.panel = balanced;
   }
-
-  const BalancedRow* const rows = left_rows(frame, worker);
-  for (int64_t first = 0, end = 0; first < product.rows; first = end) {
-    while (end < product.rows && rows[end].is_paired == rows[first].is_paired) ++end;
-    run.rows = end - first;
-    run.first_row = product.first_row + first;
-    run.row_offsets = &row_offsets_[first];
-    run.left_rows = rows + first;
-    run.column_excesses = rows[first].is_paired ? balance_->excesses(panel) : nullptr;
-    multiply_pairs(run);
-  }
+  multiply_pairs(run);
 }
 
 }  // namespace infer::cpu

@@ -8,6 +8,11 @@
 
 namespace infer::cpu {
 
+/// Where part number `index` starts, when `items` are cut into `parts` even ones.
+inline int64_t even_share(int64_t items, int64_t index, int64_t parts) {
+  return items / parts * index + items % parts * index / parts;
+}
+
 /// A share of the one thread pool of the process.
 ///
 /// Tasks run with denormals flushed to zero, which would otherwise be many times slower; the
@@ -31,9 +36,9 @@ class Threads {
   /// be worth a task. `cost` is roughly the elements that one item touches.
   template <class Work>
   void for_ranges(int64_t items, int64_t cost, const Work& work) const {
-    const int64_t grain = items_in_task(items, cost);
-    for_each(ceil_div(items, grain), [&work, items, grain](int64_t task, int worker) {
-      work(task * grain, std::min(items, (task + 1) * grain), worker);
+    const int64_t tasks = shareable(ceil_div(items, items_in_task(items, cost)), items);
+    for_each(tasks, [&work, items, tasks](int64_t task, int worker) {
+      work(even_share(items, task, tasks), even_share(items, task + 1, tasks), worker);
     });
   }
 
@@ -56,6 +61,12 @@ class Threads {
         [](const void* self, int64_t task, int worker, int64_t previous) {
           (*static_cast<decltype(&run_task)>(self))(task, worker, previous);
         });
+  }
+
+  /// So many parts, if they are several, that each thread gets as many. Steps that divide their
+  /// tensors so give each thread the same fraction, and it finds that in its own cache.
+  int64_t shareable(int64_t parts, int64_t most) const {
+    return parts > 1 ? std::min(round_up(parts, count_), most) : parts;
   }
 
   /// Whether this thread is running a task.

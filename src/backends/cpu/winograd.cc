@@ -73,10 +73,12 @@ void Winograd::divide_work() {
   // Threads that share the tiles each transform all the filters, and those that share the columns
   // each transform all the inputs.
   const int64_t threads = panels.groups == 1 ? threads_.count() : 1;  // Or else they share groups.
-  if (tiles_.count() / round_up(blocks_, threads) * 2 > panels.columns || blocks_ > 4 * threads) {
+  is_narrow_ = panels.groups == 1 && panels.columns < 2 * panels.lanes && tiles_.count() >= 128;
+  if (is_narrow_ || tiles_.count() / round_up(blocks_, threads) * 2 > panels.columns ||
+      blocks_ > 4 * threads) {
     blocks_ = std::min(round_up(blocks_, threads), tiles_.count());
   }
-  cut_strips(threads / std::gcd(threads, blocks_));
+  cut_strips(is_narrow_ ? 1 : threads / std::gcd(threads, blocks_));
   streams_images_ =
       panels.groups == 1 && blocks_ > threads && panels.floats() <= processor().cache_floats / 4;
   block_rows_ = ceil_div(tiles_.count(), blocks_) | 1;
@@ -228,9 +230,10 @@ void Winograd::multiply_block(const Frame& frame, int64_t tiles, const Strip& st
                       .segments = {&segment, 1},
                       .panel = factors + plane * factor_step,
                       .panel_step = step,
-                      .columns = step,
+                      .columns = columns_in(strip),
                       .result = {products + plane * block_rows_ * step, step},
                       .accumulates = &chunk != &chunks_.front(),
+                      .may_turn = is_narrow_,
                       .upcoming = ahead,
                       .upcoming_bytes = bytes});
     }
@@ -268,12 +271,11 @@ void Winograd::multiply_in_registers(const Frame& frame, int64_t tiles, const St
 void Winograd::finish_block(const float* products, int64_t block, const Strip& strip,
                             const Result& result) const {
   const Panels& panels = filters_->panels();
-  const int64_t columns = std::min(strip.width, panels.columns_in(strip.panel) - strip.first);
   auto place = tiles_.place_of(first_tile(block));
   for (int64_t left = first_tile(block + 1) - first_tile(block); left > 0;
        --left, products += strip.width, tiles_.advance(place)) {
     transform_output(products, block_rows_ * strip.width, tiles_.output_patch(place), result,
-                     strip.panel * panels.width + strip.first, columns);
+                     strip.panel * panels.width + strip.first, columns_in(strip));
   }
 }
 

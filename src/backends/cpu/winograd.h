@@ -51,6 +51,9 @@ class Winograd {
   const Strip& after(const Strip& strip) const {
     return strips_[(&strip - strips_.data() + 1) % strips_.size()];
   }
+  int64_t columns_in(const Strip& strip) const {
+    return std::min(strip.width, filters_->panels().columns_in(strip.panel) - strip.first);
+  }
   FilterPatch filter_patch(const Piece& piece, const Strip& strip) const;
   void transform_tile(const float* input, const WinogradTiles::Place& place, float* to) const;
   /// A strip's share of what this block will write, and of what the next one will read.
@@ -74,6 +77,9 @@ class Winograd {
   int64_t chunk_depth_ = 0;
   bool uses_registers_ = false;  // For the transformed filters, in place of `factors_`.
   bool streams_images_ = false;  // Whether to fetch those ahead, as the filters stay in the cache.
+  /// Whether its products may be narrow ones. Their sums depend on their width, so that is never
+  /// cut.
+  bool is_narrow_ = false;
   std::vector<Chunk> chunks_;
   std::vector<Strip> strips_;
   Shape row_offsets_;

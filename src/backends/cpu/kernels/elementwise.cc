@@ -54,19 +54,19 @@ class ElementwiseKernel final : public Kernel {
                           std::ranges::count(dtypes_, DType::F32) < std::ssize(dtypes_);
     const int64_t floats = converts ? kTileFloats : 8 * kTileFloats;
     const int64_t width = std::min(walk.row_length(), floats);
-    const int64_t height = floats / width;
+    const int64_t length = walk.rows_in_plane();
     const int64_t across = ceil_div(walk.row_length(), width);
-    const int64_t down = ceil_div(walk.rows_in_plane(), height);
+    const int64_t down = threads_.shareable(ceil_div(length, floats / width), length);
     const auto run = [=, this](const Frame& frame) {
-      const int64_t tiles = walk.rows() / walk.rows_in_plane() * down * across;
-      threads_.for_ranges(tiles, width * std::min(height, walk.rows_in_plane()),
+      const int64_t tiles = walk.rows() / length * down * across;
+      threads_.for_ranges(tiles, width * ceil_div(length, down),
                           [&](int64_t first, int64_t last, int) {
                             for (int64_t tile = first; tile < last; ++tile) {
-                              const int64_t top = tile / across % down * height;
+                              const int64_t band = tile / across % down;
+                              const int64_t top = even_share(length, band, down);
                               const int64_t left = tile % across * width;
-                              run_tile(frame, walk,
-                                       tile / across / down * walk.rows_in_plane() + top, left,
-                                       std::min(height, walk.rows_in_plane() - top),
+                              run_tile(frame, walk, tile / across / down * length + top, left,
+                                       even_share(length, band + 1, down) - top,
                                        std::min(width, walk.row_length() - left));
                             }
                           });

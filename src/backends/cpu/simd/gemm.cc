@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/host_memory.h"
+#include "backends/cpu/simd/narrow_gemm.h"
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,13 +38,6 @@ const float* widened(DType dtype, const void* elements, int64_t rows, int64_t st
   (dtype == DType::BF16 ? widen<hwy::bfloat16_t> : widen<hwy::float16_t>)(elements, rows, step,
                                                                           columns, to);
   return to;
-}
-
-template <int kRows, int kVectors>
-HWY_INLINE void finish_tile(Registers<kRows, kVectors>& sums, const PanelProduct& product,
-                            int64_t row) {
-  add_earlier_sums(sums, product, row);
-  sums.store_before_tail(product.result, product.first_row + row, product.first_column);
 }
 
 template <class Stored, int kRows, int kVectors>
@@ -96,58 +90,10 @@ void multiply_floats(const PanelProduct& product) {
   });
 }
 
-/// With so few columns that most lanes would idle, the lanes take the depth.
-bool is_narrow(const PanelProduct& product) {
-  constexpr int64_t kSummingLanes = 10;  // What it costs, in multiply-adds.
-  int64_t loads = kSummingLanes;
-  for (const Segment& segment : product.segments) loads += ceil_div(segment.length, kLanes);
-  return product.may_turn && 3 * product.columns * loads < 2 * product.depth();
-}
-
-void multiply_narrow(const PanelProduct& product) {
-  constexpr int kRows = 6;
-  const int64_t depth = product.depth();
-  float* const columns = widening_buffer(depth * product.columns);
-  for (int64_t column = 0; column < product.columns; ++column) {
-    const float* const from = static_cast<const float*>(product.panel) + column;
-    for (int64_t k = 0; k < depth; ++k) columns[column * depth + k] = from[k * product.panel_step];
-  }
-  const auto for_rows = [](const auto& visit) HWY_ATTR {
-    INFER_UNROLL
-    for (int r = 0; r < kRows; ++r) visit(r);
-  };
-  for (int64_t row = 0; row < product.rows; row += kRows) {
-    Registers<kRows, 1> tile{std::min<int64_t>(kRows, product.rows - row), product.columns};
-    tile.transform([](Vector) HWY_ATTR { return zero(); });
-    const float* left[kRows];
-    for_rows([&](int r) {
-      left[r] = product.left + product.row_offsets[std::min(row + r, product.rows - 1)];
-    });
-    const float* right = columns;
-    for (int64_t column = 0; column < product.columns; ++column) {
-      Vector sums[kRows];
-      clear(sums);
-      for (const auto [offset, length] : product.segments) {
-        for_vectors(length, [&](int64_t at, int64_t n) HWY_ATTR {
-          for_rows([&](int r) HWY_ATTR {
-            sums[r] = hn::MulAdd(load(left[r] + offset + at, n), load(right + at, n), sums[r]);
-          });
-        });
-        right += length;
-      }
-      const auto is_done = hn::FirstN(kFloats, column);
-      for_rows([&](int r) HWY_ATTR {
-        tile.at[r][0] = hn::IfThenElse(is_done, tile.at[r][0], hn::SumOfLanes(kFloats, sums[r]));
-      });
-    }
-    finish_tile(tile, product, row);
-  }
-  product.result.run_tail(product.first_row, product.rows, product.first_column, product.columns);
-}
-
 void multiply_panel(const PanelProduct& product) {
   if (product.panel_type == DType::F32) {
-    return is_narrow(product) ? multiply_narrow(product) : multiply_floats(product);
+    if (!product.may_turn || !multiply_narrow_panel(product)) multiply_floats(product);
+    return;
   }
   // A few rows widen the panel in registers. For more, it is cheaper to do that once for all.
   constexpr int64_t kFewRows = 4 * most_rows(kMostVectors);

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/pairs.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -34,11 +35,17 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
   constexpr int kStep = kVectors * kLanes;
   const auto& product = static_cast<const PairedProduct&>(given);
   const auto [offset, depth] = product.segments[0];
-  Registers<kRows, kVectors> sums{kRows, product.columns};
+  struct Places {
+    int64_t operator[](int r) const { return rows[r].number; }
+    const BalancedRow* rows;
+  };
+  const BalancedRow* const rows = product.left_rows + row;
+  Registers<kRows, kVectors, Places> sums{kRows, product.columns, {rows}};
   sums.transform([](Vector) HWY_ATTR { return zero(); });
   const float* left[kRows];
   INFER_UNROLL
-  for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r] + offset;
+  for (int r = 0; r < kRows; ++r)
+    left[r] = product.left + product.row_offsets[rows[r].number] + offset;
 
   const auto* const panel = static_cast<const float*>(product.panel);
   const auto right = [&](int64_t k, int column)
@@ -80,8 +87,7 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
   }
   prefetcher.next = upcoming;
 
-  const BalancedRow* const rows = product.left_rows + row;
-  add_earlier_sums(sums, product, row);
+  add_earlier_sums(sums, product, 0);
   if (product.column_sizes && product.column_excesses) {
     sums.for_each_within(kLanes, [&](Vector& sum, int r, int column, int64_t) HWY_ATTR {
       sum = hn::Sub(hn::Sub(sum, splat(rows[r].excess)), load(product.column_excesses + column));
@@ -92,7 +98,7 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
       sum = hn::Mul(hn::Mul(sum, load(product.column_sizes + column)), splat(rows[r].size));
     });
   }
-  sums.store_before_tail(product.result, product.first_row + row, product.first_column);
+  sums.store_before_tail(product.result, product.first_row, product.first_column);
 }
 
 template <int kVectors, int... kRow>
@@ -101,11 +107,27 @@ constexpr auto tile_kernels(std::integer_sequence<int, kRow...>) {
 }
 
 void multiply_pairs(const PairedProduct& product) {
-  with_vectors(product.columns, [&](auto vectors) HWY_ATTR {
-    static constexpr auto kKernels =
-        tile_kernels<vectors>(std::make_integer_sequence<int, most_rows(vectors)>());
-    multiply_tiles(product, kKernels);
-  });
+  const std::span rows(product.left_rows, product.rows);
+  const int64_t unpaired =
+      std::ranges::partition_point(rows, std::logical_not(), &BalancedRow::is_paired) -
+      rows.begin();
+  for (const auto& [first, end] : {std::pair(int64_t{0}, unpaired), {unpaired, product.rows}}) {
+    if (first == end) continue;
+    PairedProduct part = product;
+    part.rows = end - first;
+    part.left_rows += first;
+    if (first < unpaired) part.column_excesses = nullptr;
+    if (2 * part.rows < product.rows) part.upcoming = nullptr;
+    const auto complete = [&](int64_t done) -> int64_t {
+      if (first + done == product.rows) return product.rows;
+      return first < unpaired ? 0 : rows[first + done].number;
+    };
+    with_vectors(product.columns, [&](auto vectors) HWY_ATTR {
+      static constexpr auto kKernels =
+          tile_kernels<vectors>(std::make_integer_sequence<int, most_rows(vectors)>());
+      multiply_tiles(part, kKernels, complete);
+    });
+  }
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ namespace infer::cpu {
 constexpr int kGroupTerms = 3;
 
 struct BalancedRow {
+  int number;  ///< In its block.
   float excess;
   float size;      ///< What undoes its scale.
   bool is_paired;  ///< Not if that would be less accurate than a plain sum.
@@ -23,6 +24,7 @@ struct BalancedRow {
 /// A product of balanced float32 operands, in one segment that starts a group. The sums stay
 /// balanced until the product that has `column_sizes`.
 struct PairedProduct : PanelProduct {
+  /// Those that are not paired come first, so that the others make whole tiles. Those are in order.
   const BalancedRow* left_rows;
   const float* column_excesses;  ///< Null if no terms are to be paired.
   const float* column_sizes;

@@ -43,8 +43,15 @@ HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows,
   }
 }
 
+/// Where the rows of a tile lie in the result, counted from the row that a call names.
+struct EvenRows {
+  int64_t operator[](int r) const { return r * stride; }
+
+  int64_t stride = 1;
+};
+
 /// `kRows` by `kVectors` registers, of which the first `rows` rows and `columns` floats count.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, class Places = EvenRows>
 struct Registers {
   /// Calls `visit(vector, row, first column, floats that count)`.
   template <class Visit>
@@ -87,11 +94,11 @@ struct Registers {
       }
     } else if (operand.column_step == 0) {
       for_each_within(kLanes, [&](Vector& x, int r, int, int64_t) HWY_ATTR {
-        x = function(x, splat(operand.data[r * operand.row_step]));
+        x = function(x, splat(operand.data[places[r] * operand.row_step]));
       });
     } else {
       for_each([&](Vector& x, int r, int column, int64_t count) HWY_ATTR {
-        x = function(x, load(operand.data + r * operand.row_step + column, count));
+        x = function(x, load(operand.data + places[r] * operand.row_step + column, count));
       });
     }
   }
@@ -99,7 +106,7 @@ struct Registers {
   /// Stores them at this row and column of the result, through its epilogue.
   HWY_INLINE void finish(const Result& result, int64_t row, int64_t column) {
     store_before_tail(result, row, column);
-    result.run_tail(row, rows, column, columns, row_stride);
+    result.run_tail(row, rows, column, columns, places.stride);
   }
 
   /// As `finish`, for a small tile, whose kernel runs the epilogue's tail once for many.
@@ -113,12 +120,12 @@ struct Registers {
     run_head(result, row, column);
     if (!result.bytes) return store_floats(result, row, column);
     std::uint8_t* const to = result.bytes + row * result.row_step + column;
-    const int64_t step = result.row_step * row_stride;
+    const int64_t step = result.row_step;
     for_each([&](Vector x, int r, int first,
                  int64_t count) HWY_ATTR __attribute__((always_inline)) {
       const hn::Rebind<std::uint8_t, Floats> bytes;
       const auto levels = saturated<std::uint8_t>(x);
-      std::uint8_t* const place = to + r * step + first;
+      std::uint8_t* const place = to + places[r] * step + first;
       count == kLanes ? hn::StoreU(levels, bytes, place) : hn::StoreN(levels, bytes, place, count);
     });
   }
@@ -126,15 +133,15 @@ struct Registers {
   HWY_INLINE void run_head(const Result& result, int64_t row, int64_t column) {
     if (!result.epilogue) return;
     for (const auto& [fn, number] : result.epilogue->head()) {
-      apply(fn, result.epilogue->operand(number).from(row, column, row_stride));
+      apply(fn, result.epilogue->operand(number).from(row, column));
     }
   }
 
   HWY_INLINE void store_floats(const Result& result, int64_t row, int64_t column) {
     float* const to = result.data + row * result.row_step + column;
-    const int64_t step = result.row_step * row_stride;
+    const int64_t step = result.row_step;
     for_each([&](Vector x, int r, int first, int64_t count)
-                 HWY_ATTR { store(x, to + r * step + first, count); });
+                 HWY_ATTR { store(x, to + places[r] * step + first, count); });
   }
 
   HWY_INLINE void apply(Fn fn, const Tile operand) {
@@ -155,7 +162,7 @@ struct Registers {
 
   int64_t rows;
   int64_t columns;
-  int64_t row_stride = 1;  ///< How many rows of the result lie from each of these to the next.
+  Places places = {};
   Vector at[kRows][kVectors];
 };
 

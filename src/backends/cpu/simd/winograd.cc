@@ -204,7 +204,7 @@ HWY_FLATTEN void transform_output_vectors(const float* from, int64_t plane_step,
     }
   }
   for (int64_t y = 0; y < patch.down.count; ++y) {
-    Registers<6, kVectors> line{patch.across.count, columns, patch.across.row_step};
+    Registers<6, kVectors> line{patch.across.count, columns, {patch.across.row_step}};
     line.transform([](Vector) HWY_ATTR { return zero(); });
     const auto collect = [&](const auto& one) HWY_ATTR {
       INFER_UNROLL
