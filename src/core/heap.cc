@@ -12,7 +12,6 @@
 namespace infer {
 namespace {
 
-constexpr std::align_val_t kAligned{Heap::kAlignment};
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kRegionBytes = size_t{256} << 20;
 
@@ -49,14 +48,16 @@ std::shared_ptr<void> Heap::allocate(size_t bytes) {
   charge(bytes);
   const auto rounded = static_cast<size_t>(round_up(std::max<int64_t>(bytes, 1), kAlignment));
   const bool pooled = is_for_pool(rounded, in_use_);
-  void* const block = pooled ? take(rounded) : operator new(bytes, kAligned, std::nothrow);
+  void* const block = pooled ? take(rounded) : operator new(bytes + kAlignment, std::nothrow);
   if (!block) {
     in_use_ -= bytes;
     out_of_memory("the system has no room for ", bytes, " more bytes");
   }
-  return {block, [heap = shared_from_this(), bytes, rounded, pooled](void* freed) {
-            pooled ? heap->give_back(static_cast<std::byte*>(freed), rounded)
-                   : operator delete(freed, kAligned);
+  // malloc's own alignment bypasses its caches, and takes several times as long.
+  return {pointer_to(round_up(address_of(block), kAlignment)),
+          [heap = shared_from_this(), block, bytes, rounded, pooled](void* /*aligned*/) {
+            pooled ? heap->give_back(static_cast<std::byte*>(block), rounded)
+                   : operator delete(block);
             heap->in_use_ -= bytes;
           }};
 }

@@ -51,6 +51,22 @@ TEST(IntegerKernel, DoesNotSaturateOnExtremeLevels) {
   }
 }
 
+TEST(IntegerKernel, IsExactOnEitherSideOfWhatAPairOfProductsCanHold) {
+  // Most weights are small. Here and there two neighbours reach 128 together, or just pass it.
+  Tensor weights = random_floats({256, 70}, 3, -20, 20).cast(DType::I8);
+  for (int64_t at = 0; at < 40; ++at) {
+    const int sign = at % 2 == 0 ? 1 : -1;
+    const std::span pair = weights.mutable_values<int8_t>().subspan(at * 6 * 70 + at * 7 % 70);
+    pair[0] = static_cast<int8_t>(sign * 100);
+    pair[70] = static_cast<int8_t>(sign * (28 + at / 2 % 2));
+  }
+  const auto product = [&](Inputs x) {
+    return integer_matmul({x[0], {}, number(x[0], DType::U8, 0)},
+                          {constant(x[0], weights), {}, number(x[0], DType::I8, 0)}, DType::I32);
+  };
+  expect_kernels_match_reference(product, {filled(DType::U8, {9, 256}, 255)}, kExact);
+}
+
 #ifdef __x86_64__
 TEST(IntegerKernel, LeavesLargeProductsToOneDnnWhereThatHasBetterInstructions) {
   if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "oneDNN's sums would saturate here";

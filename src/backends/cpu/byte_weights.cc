@@ -43,7 +43,9 @@ ByteZeros ByteWeights::zeros(const Frame& frame) const {
   return {.left = *pointer<std::uint8_t>(frame.inputs[2]),
           .column_sums = sums_.data(),
           .right = zeros_.empty() ? nullptr : zeros_.data(),
-          .yields_floats = yields_floats_};
+          .yields_floats = yields_floats_,
+          .words = static_cast<const std::int32_t*>(packed_->data()),
+          .must_widen = packed_->must_widen()};
 }
 
 }  // namespace infer::cpu

@@ -26,7 +26,8 @@ PackedBytes::PackedBytes(const Tensor& matrix, const Threads& threads)
               DType::I32),
       offset_(matrix.dtype() == DType::U8 ? 128 : 0),
       packed_(Tensor::uninitialized(DType::I32, {panels_.floats()})),
-      sums_(Tensor::uninitialized(DType::I32, {panels_.padded_columns()})) {
+      sums_(Tensor::uninitialized(DType::I32, {panels_.padded_columns()})),
+      must_widen_(Tensor::uninitialized(DType::Bool, {panels_.floats() / panels_.lanes})) {
   threads.for_each(panels_.count(), [&](int64_t panel, int) {
     const int64_t step = panels_.step_in(panel);
     std::int32_t* const words = &packed_.mutable_values<std::int32_t>()[panels_.offset_of(panel)];
@@ -34,8 +35,10 @@ PackedBytes::PackedBytes(const Tensor& matrix, const Threads& threads)
     const Tensor plain = plain_part(matrix, panel);
     StridedCopy(DType::U8, plain.shape(), stored_strides(plain.shape(), panel), plain.strides())
         .run(words, plain.data());
-    lower_and_sum_bytes(words, panels_.depth, step, offset_,
-                        &sums_.mutable_values<std::int32_t>()[panel * panels_.width]);
+    lower_and_sum_bytes(
+        words, panels_.depth, step, offset_,
+        &sums_.mutable_values<std::int32_t>()[panel * panels_.width],
+        &must_widen_.mutable_values<bool>()[panels_.offset_of(panel) / panels_.lanes]);
   });
 }
 

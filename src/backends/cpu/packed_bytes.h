@@ -21,6 +21,8 @@ class PackedBytes final : public WeightForm {
   const void* data() const { return packed_.data(); }
   /// Of the stored bytes. They wrap, as the products' sums do.
   std::span<const std::int32_t> column_sums() const { return sums_.values<std::int32_t>(); }
+  /// See `ByteZeros`.
+  const bool* must_widen() const { return must_widen_.values<bool>().data(); }
   /// What was taken from each byte to store it.
   int offset() const { return offset_; }
 
@@ -36,6 +38,7 @@ class PackedBytes final : public WeightForm {
   int offset_;
   Tensor packed_;
   Tensor sums_;
+  Tensor must_widen_;
 };
 
 }  // namespace infer::cpu

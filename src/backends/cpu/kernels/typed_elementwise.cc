@@ -72,7 +72,13 @@ class TypedElementwiseKernel final : public Kernel {
         chunk_(kChunkBytes / int64_t(size_of(std::ranges::max(program_.dtypes, {}, size_of)))) {}
 
   std::string name() const override { return "chunks"; }
-  bool reads(int /*input*/, const Layout& /*layout*/) const override { return true; }
+  /// A large transpose is quicker as a step of its own, which moves whole vectors.
+  bool reads(int /*input*/, const Layout& layout) const override {
+    const bool is_transposed = !layout.shape.empty() && layout.shape.back() != 1 &&
+                               layout.strides.back() != 0 && layout.strides.back() != 1 &&
+                               std::ranges::count(layout.strides, Dim(1)) > 0;
+    return !is_transposed || product(layout.shape).hint() <= kChunkBytes;
+  }
 
   Launch bind(const BoundOperands& operands) const override {
     std::vector<RowWalk> walks;

@@ -20,7 +20,6 @@ namespace {
 
 constexpr int kVectors = kBlockPanelVectors;
 constexpr int kMostRows = kRegisters == 32 ? 6 : 3;
-constexpr bool kHasByteProducts = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX3_DL;
 /// In words: far enough ahead to cover the time that memory takes.
 constexpr int64_t kLookAhead = 1024;
 
@@ -110,21 +109,18 @@ HWY_INLINE Words add_nibble_products(Words sums, Words first, Words second, cons
   const Words parts[] = {hn::And(first, mask), hn::And(hn::ShiftRight<4>(first), mask),
                          hn::And(second, mask), hn::And(hn::ShiftRight<4>(second), mask)};
   // Eight such products fit in 16 bits, so the instruction that could saturate does not.
-  const hn::Repartition<std::int16_t, Floats> halves;
-  auto pairs = hn::Zero(halves);
+  auto pairs = hn::Zero(kHalfWords);
   INFER_UNROLL
   for (int part = 0; part < 4; ++part) {
     const Words factor = splat_word(bytes + part);
     if constexpr (kHasByteProducts) {
       sums = add_products(sums, parts[part], factor);
     } else {
-      pairs = hn::Add(pairs,
-                      hn::SatWidenMulPairwiseAdd(halves, hn::BitCast(kUnsignedBytes, parts[part]),
-                                                 hn::BitCast(kSignedBytes, factor)));
+      pairs = hn::Add(pairs, pairs_of_products(parts[part], factor));
     }
   }
   if constexpr (kHasByteProducts) return sums;
-  return hn::Add(sums, hn::WidenMulPairwiseAdd(kWords, pairs, hn::Set(halves, 1)));
+  return hn::Add(sums, hn::WidenMulPairwiseAdd(kWords, pairs, hn::Set(kHalfWords, 1)));
 }
 
 /// `start` is where the block's bytes are in each row, and `summary` its scale and sum.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #define INFER_MULTIPLIES_BYTES
+#include "backends/cpu/host_memory.h"
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,6 +34,43 @@ std::int32_t sum_of_row(const PanelProduct& product, int64_t row) {
   return hn::ReduceSum(kWords, sums);
 }
 
+/// Where a term lies in each left row, and in the panel.
+struct Term {
+  int64_t left;
+  int64_t right;
+};
+
+/// The terms whose weights cannot saturate, which are most, apart from the others. A branch for
+/// each term would be mispredicted. Both are empty if sorting would not be repaid.
+struct SortedProduct : PanelProduct {
+  explicit SortedProduct(const PanelProduct& product) : PanelProduct(product) {
+    const ByteZeros& zeros = *result.zeros;
+    constexpr int64_t kFewestRows = 24;
+    if (!kHasPairsOfBytes || zeros.given.data || rows < kFewestRows) return;
+    Term* const first =
+        reinterpret_cast<Term*>(widening_buffer(depth() * sizeof(Term) / sizeof(float)));
+    Term* const end = first + depth();
+    Term* next_small = first;
+    Term* next_large = end - 1;
+    const bool* const flags =
+        zeros.must_widen + (static_cast<const std::int32_t*>(panel) - zeros.words) / kLanes;
+    int64_t at = 0;
+    for (const auto [offset, length] : segments) {
+      for (int64_t k = offset; k < offset + length; ++k, at += panel_step) {
+        const int is_large = flags[at / kLanes] ? 1 : 0;
+        *next_small = *next_large = {k, at};
+        next_small += 1 - is_large;
+        next_large -= is_large;
+      }
+    }
+    small = {first, next_small};
+    large = {next_small, end};
+  }
+
+  std::span<const Term> small;
+  std::span<const Term> large;
+};
+
 template <int kRows, int kVectors>
 void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetcher) {
   const ByteZeros& zeros = *product.result.zeros;
@@ -56,20 +94,29 @@ void multiply_tile(const PanelProduct& product, int64_t row, Prefetcher& prefetc
   const float* left[kRows];
   INFER_UNROLL
   for (int r = 0; r < kRows; ++r) left[r] = product.left + product.row_offsets[row + r];
-  for (const auto [offset, length] :
-       zeros.given.data ? std::span<const Segment>() : product.segments) {
-    for (int64_t k = offset; k < offset + length; ++k, panel += kVectors * kLanes) {
-      Words right[kVectors];
-      INFER_UNROLL
-      for (int v = 0; v < kVectors; ++v) right[v] = load_words(panel + v * kLanes);
-      __builtin_prefetch(upcoming, 0, 2);
-      if (kVectors * kLanes > 32) __builtin_prefetch(upcoming + 64, 0, 2);
-      upcoming += upcoming_step;
-      INFER_UNROLL
-      for (int r = 0; r < kRows; ++r) {
-        const Words factor = splat_word(left[r] + k);
+  const auto take = [&](int64_t k, const std::int32_t* words, const auto& add) HWY_ATTR
+      __attribute__((always_inline)) {
+        Words right[kVectors];
         INFER_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[r][v] = add_products(sums[r][v], factor, right[v]);
+        for (int v = 0; v < kVectors; ++v) right[v] = load_words(words + v * kLanes);
+        __builtin_prefetch(upcoming, 0, 2);
+        if (kVectors * kLanes > 32) __builtin_prefetch(upcoming + 64, 0, 2);
+        upcoming += upcoming_step;
+        INFER_UNROLL
+        for (int r = 0; r < kRows; ++r) {
+          const Words factor = splat_word(left[r] + k);
+          INFER_UNROLL
+          for (int v = 0; v < kVectors; ++v) sums[r][v] = add(sums[r][v], factor, right[v]);
+        }
+      };
+  const auto& sorted = static_cast<const SortedProduct&>(product);
+  if (kHasPairsOfBytes && !sorted.small.empty()) {
+    for (const auto [k, at] : sorted.small) take(k, panel + at, add_small_products);
+    for (const auto [k, at] : sorted.large) take(k, panel + at, add_products);
+  } else if (!zeros.given.data) {
+    for (const auto [offset, length] : product.segments) {
+      for (int64_t k = offset; k < offset + length; ++k, panel += kVectors * kLanes) {
+        take(k, panel, add_products);
       }
     }
   }
@@ -108,17 +155,22 @@ void multiply_byte_panel(const PanelProduct& product) {
   static constexpr auto kKernels =
       tile_kernels(std::make_integer_sequence<int, kMostVectors * kMostRows>());
   const int64_t vectors = ceil_div(product.columns, kLanes);
-  multiply_tiles(product, std::span(kKernels).subspan((vectors - 1) * kMostRows, kMostRows));
+  multiply_tiles(SortedProduct(product),
+                 std::span(kKernels).subspan((vectors - 1) * kMostRows, kMostRows));
 }
 
 void lower_and_sum_bytes(std::int32_t* words, int64_t depth, int64_t step, int offset,
-                         std::int32_t* sums) {
+                         std::int32_t* sums, bool* must_widen) {
   const Words flips = hn::BitCast(kWords, hn::Set(kUnsignedBytes, offset));
   for (int64_t column = 0; column < step; column += kLanes) {
     Words total = hn::Zero(kWords);
     for (int64_t at = column; at < depth * step; at += step) {
       const Words lowered = hn::Xor(load_words(words + at), flips);
       hn::StoreU(lowered, kWords, words + at);
+      if (kHasPairsOfBytes) {
+        bool& is_large = must_widen[(at - column) / kLanes];
+        is_large = (column > 0 && is_large) || may_saturate(lowered);
+      }
       total = add_products(total, hn::Set(kWords, 0x01010101), lowered);
     }
     hn::StoreU(total, kWords, sums + column);
@@ -134,8 +186,9 @@ namespace infer::cpu {
 
 INFER_DISPATCH(void, multiply_byte_panel, (const PanelProduct& product), (product))
 INFER_DISPATCH(void, lower_and_sum_bytes,
-               (std::int32_t* words, int64_t depth, int64_t step, int offset, std::int32_t* sums),
-               (words, depth, step, offset, sums))
+               (std::int32_t* words, int64_t depth, int64_t step, int offset, std::int32_t* sums,
+                bool* must_widen),
+               (words, depth, step, offset, sums, must_widen))
 
 }  // namespace infer::cpu
 #endif

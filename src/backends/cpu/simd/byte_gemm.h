@@ -16,7 +16,11 @@ struct ByteZeros {
   const std::int32_t* column_sums;
   const std::int32_t* right;  ///< Likewise for each column. Null if all are 0.
   bool yields_floats;         ///< Or else the result's elements are int32.
-  Tile given = {};            ///< The sums, if the bytes have been multiplied elsewhere.
+  /// The panels, and at the first vector of each of their rows, whether its bytes must be widened
+  /// to be multiplied.
+  const std::int32_t* words;
+  const bool* must_widen;
+  Tile given = {};  ///< The sums, if the bytes have been multiplied elsewhere.
 };
 
 /// As `multiply_panel`, with four bytes of depth in the place of each float: unsigned ones on the
@@ -24,7 +28,8 @@ struct ByteZeros {
 void multiply_byte_panel(const PanelProduct& product);
 
 /// Takes `offset`, 0 or 128, off each byte of a panel, and writes the sum of each column's bytes.
+/// On a processor that would ask, it also notes which rows must be widened.
 void lower_and_sum_bytes(std::int32_t* words, int64_t depth, int64_t step, int offset,
-                         std::int32_t* sums);
+                         std::int32_t* sums, bool* must_widen);
 
 }  // namespace infer::cpu

@@ -35,6 +35,31 @@ HWY_INLINE Words add_products(Words sums, Words unsigned_bytes, Words signed_byt
                                     hn::BitCast(kSignedBytes, signed_bytes), sums);
 }
 
+inline constexpr bool kHasByteProducts = !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX3_DL;
+/// Whether this instruction set has only one that adds two products of bytes in 16 bits. That takes
+/// half as long as widening, and saturates.
+inline constexpr bool kHasPairsOfBytes = !kHasByteProducts && HWY_TARGET <= HWY_AVX2;
+inline constexpr hn::Repartition<std::int16_t, Floats> kHalfWords;
+
+HWY_INLINE auto pairs_of_products(Words unsigned_bytes, Words signed_bytes) {
+  return hn::SatWidenMulPairwiseAdd(kHalfWords, hn::BitCast(kUnsignedBytes, unsigned_bytes),
+                                    hn::BitCast(kSignedBytes, signed_bytes));
+}
+
+/// Whether any unsigned bytes would saturate a pair of products with these.
+HWY_INLINE bool may_saturate(Words signed_bytes) {
+  const auto extremes = pairs_of_products(hn::Set(kWords, -1), signed_bytes);
+  return !hn::AllTrue(kHalfWords,
+                      hn::Lt(hn::SaturatedAbs(extremes), hn::Set(kHalfWords, INT16_MAX)));
+}
+
+/// As `add_products`, for signed bytes that cannot saturate.
+HWY_INLINE Words add_small_products(Words sums, Words unsigned_bytes, Words signed_bytes) {
+  return hn::Add(sums,
+                 hn::WidenMulPairwiseAdd(kWords, pairs_of_products(unsigned_bytes, signed_bytes),
+                                         hn::Set(kHalfWords, 1)));
+}
+
 }  // namespace infer::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
