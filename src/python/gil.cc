@@ -1,5 +1,6 @@
 #include "gil.h"
 
+#include <cxxabi.h>
 #include <unistd.h>
 
 #include "infer/error.h"
@@ -25,6 +26,16 @@ Unlocked::Unlocked() : check_(handler_raises) {
   // The call that waits for the handler may hold the model's locks and this thread's scratch
   // memory.
   if (in_handler) throw Error("a signal handler that interrupts infer cannot call it again");
+  thread_ = PyEval_SaveThread();
+}
+
+Unlocked::~Unlocked() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (const abi::__forced_unwind&) {
+    // Python is exiting, and ends this daemon thread. Unwinding it would abort the process.
+    for (;;) pause();
+  }
 }
 
 std::shared_ptr<PyObject> share(nb::object object) {

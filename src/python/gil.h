@@ -16,10 +16,13 @@ namespace nb = nanobind;
 class Unlocked {
  public:
   Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
 
  private:
   StopCheck check_;
-  nb::gil_scoped_release release_;
+  PyThreadState* thread_ = nullptr;
 };
 
 /// A reference that may be copied and dropped without the GIL.

@@ -94,6 +94,18 @@ def test_ctrl_c_in_a_custom_operator_stays_what_it_is() -> None:
         context_for(CUSTOM, custom_operators=[operator]).run({"x": [1]})
 
 
+def test_python_exits_while_a_daemon_thread_runs_a_model() -> None:
+    program = f"""if True:
+        import infer, threading
+        context, has_run = infer.Context(infer.Model({model_bytes(RANDOM)})), threading.Event()
+        def work():
+            while context.run({{}}):
+                has_run.set()
+        threading.Thread(target=work, daemon=True).start()
+        has_run.wait()"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def in_forked_child(work: Callable[[], object]) -> object:
     forks = multiprocessing.get_context("fork")
     receiver, sender = forks.Pipe(duplex=False)
