@@ -21,6 +21,22 @@ function(copy_once from to result)
   set(${result} TRUE PARENT_SCOPE)
 endfunction()
 
+# A library that a process has loaded globally answers for its symbols whatever its soname. These
+# libraries keep their symbols' names from one version to the next, but not their meaning.
+function(rename_symbols file)
+  execute_process(COMMAND ${NM} --dynamic --just-symbols --without-symbol-versions ${file}
+    OUTPUT_VARIABLE lines COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[^\n]+" names "${lines}")
+  list(FILTER names INCLUDE REGEX "6google8protobuf|_2eproto$|4absl|4onnx|3re2|3hwy|dnnl")
+  list(FILTER names EXCLUDE REGEX "5infer")
+  if(names)
+    list(TRANSFORM names REPLACE ".+" "\\0 \\0.infer\n")
+    file(WRITE ${file}.symbols ${names})
+    patch(${file} --rename-dynamic-symbols ${file}.symbols)
+    file(REMOVE ${file}.symbols)
+  endif()
+endfunction()
+
 # From the conda package that holds the library, while the cache of packages has it.
 function(copy_licences name to)
   file(GLOB records ${SOURCES}/../conda-meta/*.json)
@@ -74,6 +90,7 @@ function(bundle original installed libdir)
   if(renames)
     patch(${installed} ${renames})
   endif()
+  rename_symbols(${installed})
   cmake_path(GET installed PARENT_PATH folder)
   cmake_path(RELATIVE_PATH libdir BASE_DIRECTORY ${folder} OUTPUT_VARIABLE up)
   if(folder STREQUAL bundled)

@@ -36,6 +36,7 @@ function(infer_install target folder component)
     add_dependencies(${target} infer_cxx)
     install(CODE "
       set(PATCHELF \"${PATCHELF}\")
+      set(NM \"${CMAKE_NM}\")
       set(SOURCES \"${INFER_DEPENDENCY_DIR}\")
       set(CXX_SUPPLEMENT \"$<TARGET_FILE:infer_cxx>\")
       set(root \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")
