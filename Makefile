@@ -1,9 +1,12 @@
 # make          build $(BUILD)/bin/infer
 # make run      read a handwritten digit with the demo model
 # make python   build the Python module, in $(BUILD)/python
+# make wheel    build its wheel, in $(PACKAGES)
 # make examples   build the example in C++
 # make test     build and run the tests
 # make test-models   fetch and export real models, and compare with ONNX Runtime
+# make test-wheel    test the wheel in a plain virtual environment, with Ray and ONNX Runtime's clients
+# make test-pip      the same, and beside PyTorch, for what `pip install git+file://...` builds from HEAD
 # make test-neon     cross-compile the kernel tests for AArch64, and run them under QEMU
 # make lint     check formatting, and run the linters
 # make format   format the C++ and the Python
@@ -13,6 +16,9 @@ JOBS ?= $(shell nproc)
 EXPORTERS ?= build-suite/export
 ZOO ?= build-suite/zoo
 NEON ?= build-neon
+PACKAGES ?= build-package
+# A Python from outside the environment. For test-wheel it must be 3.11, as the environment's is.
+PYTHON ?= python3.11
 # GoogleTest's source, as Debian's and Ubuntu's package googletest installs it.
 GOOGLETEST ?= /usr/src/googletest
 ON_PATH := $(shell for name in micromamba mamba conda; do command -v $$name || true; done)
@@ -20,12 +26,14 @@ CONDA ?= $(firstword $(ON_PATH) $(MAMBA_EXE) $(CONDA_EXE))
 
 ENV := $(CURDIR)/.env
 INSTALLED := .env/.installed
+# So that builds of the wheel, here or in pip's clone, find this build's objects in the cache.
+export CCACHE_BASEDIR ?= $(CURDIR)
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
 CROSS := $(abspath $(NEON))/tools
 CROSS_CXX := $(CROSS)/bin/aarch64-conda-linux-gnu-g++
 CXX_FILES = $(shell find src tests examples cmake -name '*.h' -o -name '*.cc')
 
-.PHONY: all run python examples test test-models test-neon lint format clean
+.PHONY: all run python wheel examples test test-wheel test-pip test-models test-neon lint format clean
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -39,12 +47,23 @@ run: all
 python: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer_python
 
+wheel: $(INSTALLED)
+	rm -f $(PACKAGES)/*.whl
+	$(IN_ENV) INFER_ENV="$(ENV)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  pip wheel --no-build-isolation --no-deps --wheel-dir $(PACKAGES) .
+
 examples: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target detect_voice
 
 test: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-wheel: wheel
+	tests/installed/run $(PYTHON) $(PACKAGES)/*.whl
+
+test-pip:
+	tests/installed/run $(PYTHON) "git+file://$(CURDIR)" $$(grep ^torch== models/requirements.txt)
 
 test-models: python examples $(EXPORTERS)/.installed
 	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)

@@ -33,6 +33,7 @@ dependencies:
   - python=3.11
   - onnx=1.22
   - nanobind=2
+  - scikit-build-core=1.1
   - numpy=2
   - pytest=9
   - pillow=12

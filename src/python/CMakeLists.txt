@@ -24,3 +24,9 @@ set_target_properties(infer_extension PROPERTIES
 nanobind_add_stub(infer_python MODULE _core PYTHON_PATH ${package} OUTPUT ${package}/_core.pyi
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS infer_extension)
 add_dependencies(infer_python infer)
+
+# In the wheel, the package's folder is the prefix of an installed tree.
+if(SKBUILD)
+  infer_install(infer_extension . python)
+  install(FILES ${package}/_core.pyi DESTINATION . COMPONENT python)
+endif()

@@ -8,7 +8,7 @@ set_tests_properties(Manual.Install PROPERTIES FIXTURES_SETUP installed_tree)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 # That page needs a Ray cluster, so the tests of the installed wheel run it.
-list(FILTER pages EXCLUDE REGEX "/(deployment|python).md$")
+list(FILTER pages EXCLUDE REGEX "/deployment.md$")
 foreach(page IN LISTS pages ITEMS help)
   cmake_path(GET page STEM name)
   add_test(NAME Manual.Examples/${name}

@@ -164,10 +164,10 @@ class InferenceSession:
         except IndexError:
             context = Context(self.model)
         inputs, names = {**input_feed}, [*(output_names or ())]
-        if run_options is None:
-            outputs = context.run(inputs, names)
-        else:
+        if isinstance(run_options, RunOptions):
             outputs = run_options._run(context, inputs, names)
+        else:
+            outputs = context.run(inputs, names)
         # A request to cancel may still be on its way to this context.
         if run_options is None or not run_options.terminate:
             self._idle.append(context)
