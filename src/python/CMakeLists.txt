@@ -1,5 +1,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy GLOBAL)
-find_package(nanobind REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind REQUIRED)
 
 # The package can be imported from the build folder: what is not built there is linked into it.
 set(package ${PROJECT_BINARY_DIR}/python/infer)
