@@ -123,4 +123,10 @@ def test_only_requests_that_fit_together_are_joined() -> None:
         ([[30], [20]], 2),
     ]
     assert answers("y", [[0]], [[9]], 1) == [([[10]], 1), "error", "error"]
+    nothing = np.empty((1 << 59, 0), np.int64)
+    vast = [protocol.Inference("", {"x": nothing}, {"all": True})] * 4
+    misnamed = protocol.Inference("", {"\ud800": nothing}, {"y": True})
+    *results, error = run_batch(context.run, [*vast, misnamed])
+    assert [answer.requests_in_run for answer in results] == [1] * 4
+    assert isinstance(error, infer.Error)
     assert answers("all", [[1]], [[2]]) == [([[1]], 1), ([[2]], 1)]

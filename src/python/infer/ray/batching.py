@@ -28,7 +28,7 @@ def run_batch(run: Run, requests: Sequence[Inference]) -> list[Answer | Error]:
     answers: dict[int, Answer] = {}
     for indices in groups.values():
         if len(indices) > 1:
-            with suppress(Error):
+            with suppress(Error, ValueError):
                 joined = _run_joined(run, [requests[index] for index in indices])
                 answers.update(zip(indices, joined, strict=True))
     return [answers.get(index) or _run_alone(run, item) for index, item in enumerate(requests)]
@@ -63,3 +63,5 @@ def _run_alone(run: Run, request: Inference) -> Answer | Error:
         return Answer(run(request.inputs, list(request.outputs)), 1)
     except Error as error:
         return error
+    except ValueError as error:  # Such as a name that is not Unicode.
+        return Error(str(error))
