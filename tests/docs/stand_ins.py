@@ -11,7 +11,7 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 
-PYTHON = {"state": "import infer\nprompt = [1, 2]"}
+PYTHON = {"c": "", "state": "import infer\nprompt = [1, 2]"}
 CPP = {
     "README": "const std::vector<float> pixels(3 * 224 * 224);",
     "sequences": """infer::Context context(infer::Model::load("pets.onnx"));

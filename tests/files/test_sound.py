@@ -66,5 +66,11 @@ def test_refusals() -> None:
     assert "not a waveform" in refusal("float[1, 80, 3000] x", wav(STEREO))
     assert "holds no sound" in refusal("float[t] x", wav(STEREO[:0]))
     assert 'cannot read "a.wav"' in refusal("float[t] x", write("a.wav", "RIFF" * 20))
-    assert "limit" in refusal("float[t] x", wav(np.ones((300, 1)), 1), "--sample-rate", "1000000")
+    for count, rate, new_rate, cause in [
+        (300_000, 1000, "1000000", "limit"),
+        (1, 2_000_000_000, "16000", "too far"),
+        (1, 48000, "8000", "shorter than one sample"),
+    ]:
+        file = wav(np.ones((count, 1)), rate)
+        assert cause in refusal("float[t] x", file, "--sample-rate", new_rate)
     assert "--sample-rate" in refusal("float[t] x", npy(MONO), "--save-outputs", "b.wav")

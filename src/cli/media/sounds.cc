@@ -1,6 +1,7 @@
 #include <soxr.h>
 #include <sndfile.hh>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "codecs.h"
@@ -44,8 +45,13 @@ void write_wav(const char* path, const Sound& sound) {
 }
 
 Sound resample(const Sound& sound, int rate) {
+  constexpr int kLargestRatio = 1000;
+  if (std::max(rate, sound.rate) / std::min(rate, sound.rate) > kLargestRatio) {
+    throw std::runtime_error("its rate, " + std::to_string(sound.rate) + " Hz, is too far from " +
+                             std::to_string(rate) + " Hz to resample");
+  }
   const std::int64_t length = (sound.length() * rate + sound.rate / 2) / sound.rate;
-  require_few_enough(length);
+  if (length == 0) throw std::runtime_error("it is shorter than one sample at the new rate");
   require_few_enough(length * sound.channels);
   Sound result{rate, sound.channels, std::vector<float>(length * sound.channels)};
   if (const soxr_error_t error = soxr_oneshot(
