@@ -47,7 +47,7 @@ std::span<T> given(T* first, size_t count, const char* name) {
 
 /// Puts what `make` returns into a new handle.
 template <class Handle, class Make>
-infer_error* create(Handle** result, const Make& make) noexcept {
+infer_error* create(Handle** result, const Make& make) {
   return attempt([&] {
     Handle*& handle = *given(result, "the place for the result");
     handle = new Handle{make()};

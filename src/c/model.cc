@@ -24,14 +24,20 @@ Number parse_number(const std::string& text) {
   return number;
 }
 
+bool parse_flag(const std::string& text) {
+  if (text != "true" && text != "false") throw Error('"' + text + "\" is neither true nor false");
+  return text == "true";
+}
+
 void set_option(ModelOptions& options, const std::string& name, const std::string& value) {
   if (name == "device") {
     options.device = value;
   } else if (name == "threads") {
     options.threads = parse_number<int>(value);
   } else if (name == "optimize") {
-    if (value != "true" && value != "false") throw Error("\"optimize\" is \"true\" or \"false\"");
-    options.optimize = value == "true";
+    options.optimize = parse_flag(value);
+  } else if (name == "allow_tf32") {
+    options.allow_tf32 = parse_flag(value);
   } else if (name == "memory_limit") {
     options.memory_limit = parse_number<size_t>(value);
   } else if (name == "cache_limit") {

@@ -39,8 +39,9 @@ RunResult Runner::run(const InputOptions& inputs, const std::filesystem::path& e
   result.outputs = owning_up_to(
       result.inputs, [&] { return context_.run(result.inputs.tensors, options_.run_options); });
 
-  if (!options_.labels.empty())
+  if (!options_.labels.empty()) {
     require_labels_fit(options_, ranking_.labels.size(), result.outputs);
+  }
   for (const auto& [name, tensor] : result.outputs) {
     result.summaries.push_back(summarize(name, tensor, ranking_));
   }

@@ -67,6 +67,11 @@ def test_each_row_gets_its_labels(end: str) -> None:
     assert "has 1 labels" in infer(*run, "--labels", write("labels.txt", "no"), status=1).stderr
 
 
+def test_one_column_with_decimal_commas() -> None:
+    assert "--decimal comma" in refusal("float[n] x", write("a.csv", "x\n1,5\n2,25\n"))
+    assert seen("float[n] x", "a.csv", "--decimal", "comma")[0][0].tolist() == [1.5, 2.25]
+
+
 def test_missing_values_are_nan_and_said_to_be() -> None:
     [got], notes = seen(MATRIX, write("a.csv", "a,b\n,1\n#N/A,NA\n"))
     np.testing.assert_array_equal(got, [[np.nan, 1], [np.nan, np.nan]])

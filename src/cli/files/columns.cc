@@ -21,8 +21,9 @@ constexpr std::size_t kMostTitleRows = 20;
 class Header {
  public:
   explicit Header(const Row& row) : row_(row) {
-    for (std::size_t i = 0; i < row.cells.size(); ++i)
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
       loose_[loose_name(row.cells[i])].push_back(i);
+    }
   }
 
   /// The cells that are spelled the same, or failing that, loosely so.
@@ -99,8 +100,9 @@ std::optional<std::size_t> find_header(const std::vector<Row>& rows,
 /// For a table of numbers whose names mean nothing to the model. The header is the last full row
 /// before the numbers, and rows of text above it are titles.
 Columns split_off_header(const std::vector<Row>& rows) {
-  if (rows[0].cells[0].empty() && count_up(std::span(rows[0].cells).subspan(1)))
+  if (rows[0].cells[0].empty() && count_up(std::span(rows[0].cells).subspan(1))) {
     return {rows[0], 1};
+  }
   const std::size_t widest = filled_cells(*std::ranges::max_element(rows, {}, filled_cells));
   Columns columns;
   for (std::size_t i = 0; i < rows.size(); ++i) {

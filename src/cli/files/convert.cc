@@ -16,7 +16,8 @@ static_assert(std::numeric_limits<long double>::digits >= 64);
 template <class Work>
 Tensor with_widest(DType dtype, const Work& work) {
   if (is_float(dtype)) return work(double());
-  return dtype == DType::U64 ? work(std::uint64_t()) : work(std::int64_t());
+  if (dtype == DType::U64) return work(std::uint64_t());
+  return work(std::int64_t());
 }
 
 /// Zero for what is out of range, where a cast would be undefined.

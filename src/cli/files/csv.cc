@@ -109,10 +109,13 @@ char find_separator(std::string_view text) {
 
 }  // namespace
 
-Csv parse_csv(std::string_view text) {
+Csv parse_csv(std::string_view text, std::optional<char> decimal_mark) {
   // Excel's way to name the separator. The rest of that line is then blank.
   const bool is_named = text.size() > 4 && text.starts_with("sep=");
   Csv csv{is_named ? text[4] : find_separator(text)};
+  if (csv.separator == ',' && decimal_mark == ',' && text.find('"') == text.npos) {
+    csv.separator = ';';
+  }
   Parser parser(text.substr(is_named ? 4 : 0), csv.separator);
   csv.rows = parser.read_rows(SIZE_MAX);
   if (!parser.fault().empty()) throw Error(parser.fault());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,9 @@ struct Csv {
   std::vector<Row> rows;  ///< Without the blank ones.
 };
 
-/// The separator is the tab, semicolon, bar or comma that cuts the rows most evenly.
-Csv parse_csv(std::string_view text);
+/// The separator is the tab, semicolon, bar or comma that cuts the rows most evenly. Where
+/// commas are decimal marks, they separate cells only if some are quoted.
+Csv parse_csv(std::string_view text, std::optional<char> decimal_mark = {});
 
 /// Quotes text, and keeps a spreadsheet from taking it for a formula. Parsing undoes both.
 std::string csv_cell(std::string_view text);

@@ -133,7 +133,8 @@ class InputReader {
       tensors.set(port.name, waveform.samples);
       inputs_.sample_rate = waveform.rate;
     } else if (format == Format::Csv) {
-      tensors = read_sheet(parse_csv(read_text(file.path)), ports_for(file), how, notes);
+      tensors = read_sheet(parse_csv(read_text(file.path), how.decimal_mark), ports_for(file), how,
+                           notes);
     } else if (file.name.empty()) {
       tensors = read_json(file.path, ports_, open_ports(), notes);
     } else {

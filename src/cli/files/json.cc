@@ -97,8 +97,9 @@ class Array {
 
   Number number(std::int64_t i) const {
     const Json& json = *elements_[i];
-    if (json.is_number_unsigned())
+    if (json.is_number_unsigned()) {
       return {static_cast<long double>(json.get<std::uint64_t>()), true};
+    }
     if (json.is_number_integer()) return {static_cast<long double>(json.get<std::int64_t>()), true};
     if (json.is_number()) return {json.get<double>()};
     if (json.is_boolean()) return {json.get<bool>() ? 1.0L : 0.0L, true};

@@ -42,9 +42,10 @@ void require_even_rows(std::span<const Row> rows, const Columns& columns) {
   for (const auto& [line, cells] : rows) {
     const auto beyond = std::span(cells).subspan(std::min(columns.width, cells.size()));
     if (cells.size() < needed || !std::ranges::all_of(beyond, &std::string::empty)) {
-      throw Error(
-          std::format("line {} has {} cells, but the table has {} columns. It starts with {}", line,
-                      cells.size(), columns.width, quote(cells[0])));
+      const bool may_be_fraction = columns.width == 1 && cells.size() == 2;
+      throw Error(std::format(
+          "line {} has {} cells, but the table's width is {}{}", line, cells.size(), columns.width,
+          may_be_fraction ? ". For a decimal comma, give --decimal comma." : ""));
     }
   }
 }

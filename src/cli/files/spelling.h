@@ -10,7 +10,7 @@
 namespace infer::cli {
 
 /// Takes an exponent, groups of thousands, "inf", "true" and "false".
-std::optional<Number> parse_number(std::string_view text, char decimal_mark);
+std::optional<Number> parse_number(std::string_view cell, char decimal_mark);
 
 /// Whether a cell is empty, or says that it has no value.
 bool is_missing(std::string_view text);
