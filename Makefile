@@ -2,9 +2,12 @@
 # make run      read a handwritten digit with the demo model
 # make python   build the Python module, in $(BUILD)/python
 # make wheel    build its wheel, in $(PACKAGES)
+# make package  build that and the archive of the command and the library
+# make install  put the archive's tree under $(PREFIX)
 # make examples   build the example in C++
 # make test     build and run the tests
 # make test-models   fetch and export real models, and compare with ONNX Runtime
+# make test-package  test the archive with the system's compilers, and the static library
 # make test-wheel    test the wheel in a plain virtual environment, with Ray and ONNX Runtime's clients
 # make test-pip      the same, and beside PyTorch, for what `pip install git+file://...` builds from HEAD
 # make test-neon     cross-compile the kernel tests for AArch64, and run them under QEMU
@@ -17,6 +20,7 @@ EXPORTERS ?= build-suite/export
 ZOO ?= build-suite/zoo
 NEON ?= build-neon
 PACKAGES ?= build-package
+PREFIX ?= /usr/local
 # A Python from outside the environment. For test-wheel it must be 3.11, as the environment's is.
 PYTHON ?= python3.11
 # GoogleTest's source, as Debian's and Ubuntu's package googletest installs it.
@@ -29,11 +33,14 @@ INSTALLED := .env/.installed
 # So that builds of the wheel, here or in pip's clone, find this build's objects in the cache.
 export CCACHE_BASEDIR ?= $(CURDIR)
 IN_ENV := PATH="$(ENV)/bin:$$PATH"
+TREE := infer-$(shell grep -oP 'infer VERSION \K[0-9.]+' CMakeLists.txt)
+ARCHIVE := $(PACKAGES)/$(TREE)-linux-$(shell uname -m).tar.gz
 CROSS := $(abspath $(NEON))/tools
 CROSS_CXX := $(CROSS)/bin/aarch64-conda-linux-gnu-g++
 CXX_FILES = $(shell find src tests examples cmake -name '*.h' -o -name '*.cc')
 
 .PHONY: all run python wheel examples test test-wheel test-pip test-models test-neon lint format clean
+.PHONY: install archive package test-package
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -52,12 +59,25 @@ wheel: $(INSTALLED)
 	$(IN_ENV) INFER_ENV="$(ENV)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  pip wheel --no-build-isolation --no-deps --wheel-dir $(PACKAGES) .
 
+install: all
+	$(IN_ENV) cmake --install $(BUILD) --strip --prefix "$(PREFIX)"
+
+archive: all
+	rm -rf $(PACKAGES)/$(TREE)
+	@$(IN_ENV) cmake --install $(BUILD) --strip --prefix $(PACKAGES)/$(TREE)
+	tar --create --gzip --owner 0 --group 0 --file $(ARCHIVE) --directory $(PACKAGES) $(TREE)
+
+package: archive wheel
+
 examples: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target detect_voice
 
 test: $(BUILD)/build.ninja
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-package: archive
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/package/run $(ARCHIVE) "$(ENV)"
 
 test-wheel: wheel
 	tests/installed/run $(PYTHON) $(PACKAGES)/*.whl
