@@ -37,10 +37,11 @@ Allowance allowance_for(std::span<const std::string> patches, const Target& targ
   return allowance;
 }
 
-/// A device whose preferences stop when a count runs out.
+/// A device whose preferences stop, in one graph, when a count runs out.
 class Rationed final : public Target {
  public:
-  Rationed(const Target& target, size_t& left) : target_(target), left_(left) {}
+  Rationed(const Target& target, const Graph& graph, size_t& left)
+      : target_(target), graph_(graph), left_(left) {}
 
   bool accepts(const Op& op, Inputs inputs) const override { return target_.accepts(op, inputs); }
   Rules fusions() const override { return target_.fusions(); }
@@ -48,6 +49,7 @@ class Rationed final : public Target {
     Rules rules = target_.preferences();
     for (Rule& rule : rules) {
       rule.propose = [this, propose = rule.propose](Match& m) {
+        if (m.root().graph != &graph_) return propose(m);  // A loop's body is on trial.
         const bool applies = left_ > 0 && propose(m);
         left_ -= applies ? 1 : 0;
         return applies;
@@ -58,6 +60,7 @@ class Rationed final : public Target {
 
  private:
   const Target& target_;
+  const Graph& graph_;
   size_t& left_;
 };
 
@@ -197,7 +200,7 @@ class Investigation {
     std::vector<std::string> patches;
     const auto rewrite = [&](Graph& graph) {
       if (left.patches == 0) return RewriteLog();
-      const Rationed target(model_.device(), left.preferences);
+      const Rationed target(model_.device(), graph, left.preferences);
       RewriteLog log =
           model_.optimizes() ? optimize(graph, target, left.patches) : legalize(graph, target);
       left.patches -= std::min(left.patches, log.patches.size());

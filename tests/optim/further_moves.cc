@@ -242,10 +242,19 @@ Value noisy(Grower& g, Value x) {
 /// A loop that captures some value, perhaps from the middle of a pattern.
 Value looped(Grower& g, Value x) {
   const Value captured = with_rank(g.any_value(), 1);
-  const auto body = [](const Turn& turn) {
+  const int moved = g.below(x.rank());
+  const bool mixes = g.chance(50) && !x.fact().is_empty();
+  const auto body = [=](const Turn& turn) {
+    Value state = turn.carried[0];
+    if (mixes) {
+      // A product with a weight wants the carried value in another order.
+      const int64_t width = ask_value(state.size(moved));
+      state = move_axis(matmul(move_axis(state, moved, -1), weight(state, {width, width}) / width),
+                        -1, moved);
+    }
     const Value all = merge_axes_from(squashed(turn.invariants[0]), 0);
     const Value mean = reduce(Reduction::Sum, all, {0}) / 100;
-    return Values{squashed(turn.carried[0]) + reshape(mean, {})};
+    return Values{squashed(state) + reshape(mean, {})};
   };
   return loop({.trips = x.graph().add_dims({g.below(3)}, {}),
                .carried = {x},

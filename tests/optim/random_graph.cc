@@ -139,11 +139,13 @@ class Moves : Grower {
   }
 
   Value attention(Value x) {
-    Value queries = with_rank(x, 2);
+    // A softmax turns the rounding of a large score into a large error, so scores are kept small.
+    const auto bounded = [](Value operand) { return clamp(operand, -2, 2); };
+    Value queries = bounded(with_rank(x, 2));
     Dims shape = queries.shape();
     if (chance(30)) shape[shape.size() - 2] = 1 + below(20);
     if (chance(20)) shape[below(shape.size() - 1)] = 1;
-    Value keys = of_shape(shape);
+    Value keys = bounded(of_shape(shape));
     Value values = chance(30) ? keys : of_shape(shape);
     if (x.rank() == 4 && ask_equal(shape[1], x.size(1)) && chance(40)) {
       queries = concat({queries, -queries}, 1);

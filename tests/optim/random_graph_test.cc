@@ -81,15 +81,15 @@ TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
   }
   if (count < 600) return;
   for (const char* rule :
-       {"change-axes",      "compact-constants", "drop-no-op",           "fold-constants",
-        "fuse-attention",   "fuse-chain",        "fuse-conv-and-window", "fuse-dequantized",
-        "fuse-epilogue",    "fuse-gelu",         "fuse-gelu-tanh",       "fuse-hard-swish",
-        "fuse-layer-norm",  "fuse-mean",         "fuse-rms-norm",        "fuse-rotary-embedding",
-        "fuse-silu",        "fuse-softmax",      "keep-levels-wide",     "merge-casts",
-        "merge-duplicates", "merge-padding",     "merge-reshapes",       "merge-siblings",
-        "merge-slices",     "merge-views",       "move-before-copy",     "push-gather-up",
-        "push-slice-up",    "prefer-group-norm", "scatter-as-concat",    "scatter-as-where",
-        "share-key-heads",  "sink-broadcast",    "split-reduction"}) {
+       {"change-axes",           "change-carried-axes", "compact-constants", "drop-no-op",
+        "fold-constants",        "fuse-attention",      "fuse-chain",        "fuse-conv-and-window",
+        "fuse-dequantized",      "fuse-epilogue",       "fuse-gelu",         "fuse-gelu-tanh",
+        "fuse-hard-swish",       "fuse-layer-norm",     "fuse-mean",         "fuse-rms-norm",
+        "fuse-rotary-embedding", "fuse-silu",           "fuse-softmax",      "keep-levels-wide",
+        "merge-casts",           "merge-duplicates",    "merge-padding",     "merge-reshapes",
+        "merge-siblings",        "merge-slices",        "merge-views",       "move-before-copy",
+        "push-gather-up",        "push-slice-up",       "prefer-group-norm", "scatter-as-concat",
+        "scatter-as-where",      "share-key-heads",     "sink-broadcast",    "split-reduction"}) {
     EXPECT_TRUE(rules.contains(rule)) << "no graph exercised " << rule;
   }
 }
