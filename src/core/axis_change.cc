@@ -73,7 +73,6 @@ AxisChange::AxisChange(Dims from, Dims to, Factors factors)
 
 AxisChange AxisChange::of_long_factors(const Dims& from, const Dims& to, const Factors& factors) {
   Factors joined;
-  joined.reserve(factors.size() + from.size());
   int last_place = 0;
   for (const Factor& factor : AxisChange({}, {}, factors).factors_) {
     const bool follows = !joined.empty() && joined.back().from == factor.from &&

@@ -114,7 +114,7 @@ void Graph::redirect(Use use, Value to) {
   const Value from = std::exchange(use.node->inputs[use.index], to);
   link(use);
   if (from.node().varies == to.node().varies) return;
-  for (std::vector<Node*> pending{use.node}; !pending.empty();) {
+  for (SmallVector<Node*, 8> pending{use.node}; !pending.empty();) {
     Node& next = *pending.back();
     pending.pop_back();
     if (next.varies == depends_on_call(next)) continue;
@@ -127,7 +127,7 @@ void Graph::redirect(Use use, Value to) {
 
 std::vector<const Node*> Graph::remove_if_unused(const Node& node) {
   std::vector<const Node*> relieved;
-  for (std::vector<Node*> pending{&nodes_[node.id]}; !pending.empty();) {
+  for (SmallVector<Node*, 8> pending{&nodes_[node.id]}; !pending.empty();) {
     Node& next = *pending.back();
     pending.pop_back();
     if (next.is_removed || next.outputs.empty()) continue;

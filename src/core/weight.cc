@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/convert.h"
 #include "core/half_floats.h"
 
 namespace infer {
@@ -83,7 +84,9 @@ std::optional<double> Constant::uniform() const {
     if (view.shape[axis] == 0 || (view.shape[axis] > 1 && view.strides[axis] != 0)) return {};
   }
   if (!is_plain(weight->dtype())) return {};
-  return as_stored().values().view({}, {}).cast(DType::F64).values<double>()[0];
+  double number = 0;
+  convert(weight->values().view({}, {}, view.offset), Tensor::borrow(&number, DType::F64, {}));
+  return number;
 }
 
 void hold_parts_in(const Constant& whole, std::vector<Constant> parts, int axis) {

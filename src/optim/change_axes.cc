@@ -21,13 +21,13 @@ using ByValue = std::pmr::unordered_map<Value, T, ValueHash>;
 class History {
  public:
   bool is_worth_proposing(Value value, const AxisChange& change) {
-    const std::vector<SharedChange>& tried = tried_[value];
+    const Tried& tried = tried_on(value);
     return tried.size() < kMostTries &&
            std::ranges::none_of(tried, [&](const SharedChange& old) { return *old == change; });
   }
   /// Returns whether the change may spread from the value.
   bool note(Value value, const SharedChange& change) {
-    std::vector<SharedChange>& tried = tried_[value];
+    Tried& tried = tried_on(value);
     if (tried.size() == kMostTries) return false;
     tried.push_back(change);
     return true;
@@ -35,8 +35,22 @@ class History {
 
  private:
   static constexpr size_t kMostTries = 16;
+  using Tried = SmallVector<SharedChange, 2>;
 
-  ByValue<std::vector<SharedChange>> tried_;
+  /// Nodes that are near in the graph are near here too, which a hash table would not keep so.
+  Tried& tried_on(Value value) {
+    const Node& node = value.node();
+    if (node.id >= std::ssize(first_slots_)) first_slots_.resize(node.id + 1, kNone);
+    if (first_slots_[node.id] == kNone) {
+      first_slots_[node.id] = static_cast<int>(tried_.size());
+      tried_.resize(tried_.size() + node.outputs.size());
+    }
+    return tried_[first_slots_[node.id] + value.slot()];
+  }
+
+  static constexpr int kNone = -1;
+  std::vector<int> first_slots_;  // By node.
+  std::vector<Tried> tried_;
 };
 
 /// All the nodes that a change can spread to from one value, and the best of them to change.
