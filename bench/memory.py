@@ -59,7 +59,7 @@ def sentences(batch: int, length: int) -> Tensors:
 
 
 def many_shapes(suite: Path) -> None:
-    """Every shape is new. To run them all takes many minutes, so most are only prepared."""
+    """Every shape is new."""
     model = infer.Model(suite / "minilm" / "model.onnx")
     context = infer.Context(model)
     every = [(batch, length) for batch in range(2, 513) for length in range(2, 513)]
@@ -68,10 +68,7 @@ def many_shapes(suite: Path) -> None:
     shapes = [shapes[index] for index in np.random.default_rng(0).permutation(len(shapes))]
     print("| Shapes | Resident MB | Cache MB |\n|--:|--:|--:|")
     for count, shape in enumerate(shapes, 2):
-        if count % 100:
-            model.prepare(dict.fromkeys(sentences(1, 1), shape))
-        else:
-            context.run(sentences(*shape))
+        context.run(sentences(*shape))
         if count == 2 or count % 1000 == 0:
             resident, cached = memory_bytes("VmRSS"), model.statistics().cache_bytes
             print(f"| {count:,} | {resident / MB:.1f} | {cached / MB:.1f} |")

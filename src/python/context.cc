@@ -53,6 +53,12 @@ class PythonContext {
                              .last_position = std::move(last_position)};
     without_gil([&] { context_.prepare(shapes, options); });
   }
+  template <bool (Context::*kAsk)(const InputShapes&, const RunOptions&)>
+  bool ask_cache(const InputShapes& shapes, std::vector<std::string> outputs,
+                 std::vector<std::string> last_position) {
+    return (idle().*kAsk)(
+        shapes, {.outputs = std::move(outputs), .last_position = std::move(last_position)});
+  }
   void keep_state(const std::optional<std::vector<StateLink>>& links) {
     links ? idle().keep_state(*links) : idle().keep_state();
   }
@@ -142,6 +148,10 @@ void bind_context(nb::module_& module) {
       .def("prepare", &PythonContext::prepare, "shapes"_a, "outputs"_a = nb::tuple(), nb::kw_only(),
            "last_position"_a = nb::tuple(),
            "Does now the work that this context's next run would do on these shapes.")
+      .def("is_cached", &PythonContext::ask_cache<&Context::is_cached>, "shapes"_a,
+           "outputs"_a = nb::tuple(), nb::kw_only(), "last_position"_a = nb::tuple())
+      .def("evict", &PythonContext::ask_cache<&Context::evict>, "shapes"_a,
+           "outputs"_a = nb::tuple(), nb::kw_only(), "last_position"_a = nb::tuple())
       .def("keep_state", &PythonContext::keep_state, "links"_a = nb::none(),
            "Ties outputs to inputs: these links, or else those with the usual names.")
       .def("state_links", [](PythonContext& self) { return self.idle().state_links(); })

@@ -36,6 +36,20 @@ def test_keeps_cuts_forks_and_sets_the_state() -> None:
     assert context.state() == {}
 
 
+def test_a_context_asks_about_and_evicts_its_own_runs() -> None:
+    context = context_for(HISTORY)
+    context.keep_state()
+    shapes = {"x": (1, 2, 2)}
+    for _ in range(2):  # With no state yet, and then with some.
+        assert not context.is_cached(shapes, last_position=["y"])
+        context.prepare(shapes, last_position=["y"])
+        assert context.is_cached(shapes, last_position=["y"])
+        assert not context.is_cached(shapes)
+        assert context.evict(shapes, last_position=["y"])
+        assert not context.evict(shapes, last_position=["y"])
+        context.run({"x": np.ones((1, 2, 2), np.float32)})
+
+
 def test_ties_any_pair() -> None:
     context = context_for("g (float[2] x, float[2] a) => (float[2] b) { b = Add(a, x) }")
     with pytest.raises(infer.Error, match="name the pairs"):
