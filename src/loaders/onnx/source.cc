@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "loaders/onnx/between.h"
 #include "loaders/onnx/gaps.h"
 #include "loaders/onnx/growth.h"
 #include "loaders/onnx/scope.h"
@@ -21,7 +22,7 @@ void list_nodes(const GraphDef& graph, std::vector<std::string_view>& names) {
   }
 }
 
-class ModelSource final : public Source {
+class ModelSource final : public NamedSource {
  public:
   explicit ModelSource(std::shared_ptr<const Program> program)
       : program_(std::move(program)), inputs_(callers_inputs(program_->document())) {}
@@ -55,6 +56,34 @@ class ModelSource final : public Source {
     Scope scope = open(graph, inputs);
     scope.record_in(names);
     return scope.build(all_outputs());
+  }
+
+  Names tensor_names() const override { return list_tensors(*program_); }
+
+  Names needs(const Names& given, const Names& wanted) const override {
+    std::unordered_set<std::string_view> fed(given.begin(), given.end());
+    for (const Port& port : inputs_) fed.insert(port.name);
+    Names starts = Between(*program_, given, wanted).starts;
+    std::erase_if(starts, [&](const std::string& name) { return !fed.contains(name); });
+    return starts;
+  }
+
+  Values build_between(Graph& graph, const NamedValues& given, const Names& wanted,
+                       NamedValues* names) const override {
+    Scope scope(*program_, graph, program_->document().graph);
+    if (names) scope.record_in(*names);
+    std::unordered_map<std::string_view, Value> fed;
+    for (const auto& [name, value] : given) scope.define(name, fed[name] = value);
+    for (const NodeDef* node : Between(*program_, names_of(given), wanted).nodes) {
+      scope.lower_at_place(*node);
+      // A node that is needed for one of its results does not replace another that was given.
+      for (const std::string& name : node->outputs) {
+        if (fed.contains(name)) scope.define(name, fed.at(name));
+      }
+    }
+    Values values;
+    for (const std::string& name : wanted) values.push_back(scope.look_up(name));
+    return values;
   }
 
  private:
