@@ -45,6 +45,8 @@ void bind_all(nb::module_& module) {
   bind_custom_operator(module);
   bind_model(module);
   bind_context(module);
+  bind_compose(module);
+  bind_lazy(module);
   bind_reports(module);
 }
 

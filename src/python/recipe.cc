@@ -22,7 +22,9 @@ Model with_recipe(const Model& model, nb::handle make, const nb::tuple& argument
 nb::object recipe_of(const Model& model) {
   const auto* const recipe = std::get_deleter<Recipe>(model.impl());
   if (!recipe) {
-    throw nb::type_error("only a model loaded from a path or from `bytes` can be pickled");
+    throw nb::type_error(
+        "only a model loaded from a path or from `bytes` can be pickled, and what select, fix, "
+        "compose and gradient make of it");
   }
   return nb::borrow(recipe->call.get());
 }

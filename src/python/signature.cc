@@ -47,19 +47,21 @@ void construct(Port* self, std::string name, nb::handle dtype, const Axes& axes)
   new (self) Port{std::move(name), dtype_from(dtype), shape_from(axes)};
 }
 
-using Pickled = std::tuple<nb::str, int, Axes, bool, bool, std::vector<Port>>;
+using Pickled = std::tuple<nb::str, int, Axes, bool, bool, std::vector<Port>, bool>;
 
 Pickled pickled(const Port& port) {
   return {text_from(port.name), static_cast<int>(port.dtype),
           axes_of(port),        port.has_default,
-          port.is_optional,     port.items};
+          port.is_optional,     port.items,
+          port.is_type_open};
 }
 
 void unpickle(Port* self, const Pickled& parts) {
-  const auto& [name, dtype, axes, has_default, is_optional, items] = parts;
+  const auto& [name, dtype, axes, has_default, is_optional, items, is_type_open] = parts;
   new (self) Port{bytes_from(name), static_cast<DType>(dtype),
                   shape_from(axes), has_default,
-                  is_optional,      items};
+                  is_optional,      items,
+                  is_type_open};
 }
 
 }  // namespace
@@ -71,10 +73,11 @@ void bind_signature(nb::module_& module) {
       .def_prop_ro(
           "dtype",
           [](const Port& port) {
-            return is_container(port.dtype) ? nb::none() : numpy_type(port.dtype);
+            return is_container(port.dtype) || port.is_type_open ? nb::none()
+                                                                 : numpy_type(port.dtype);
           },
           nb::sig("def dtype(self) -> numpy.dtype[typing.Any] | None"),
-          "NumPy's type, or None for a sequence or a map.")
+          "NumPy's type, or None for a sequence, a map or an open type.")
       .def_prop_ro("type", declared_type, "Such as 'sequence of map from int64 to float32'.")
       .def_prop_ro("shape", axes_of, "A size, a name or None for each axis; None for any rank.")
       .def_ro("has_default", &Port::has_default)

@@ -49,7 +49,7 @@ State::State(const Source& source, const Backend& device, std::span<const StateL
     const int input = port_number("input", link.input, source.inputs());
     const int output = port_number("output", link.output, source.outputs());
     const Port& port = source.inputs()[input];
-    if (!is_plain(port.dtype)) {
+    if (!is_plain(port.dtype) || port.is_type_open) {
       unsupported("the state ", quote(port.name), " is ", declared_type(port), ", not numbers");
     }
     if (tied_inputs_[input]) fail("input ", quote(port.name), " is tied to two outputs");

@@ -3,9 +3,11 @@
 // IWYU pragma: begin_exports
 #include "infer/check.h"
 #include "infer/compare.h"
+#include "infer/compose.h"
 #include "infer/context.h"
 #include "infer/custom_operator.h"
 #include "infer/error.h"
+#include "infer/lazy.h"
 #include "infer/model.h"
 #include "infer/report.h"
 #include "infer/stop_check.h"
