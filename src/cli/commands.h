@@ -89,10 +89,8 @@ BenchResult bench_command(const Options& options);
 InspectResult inspect_command(const Options& options);
 CompareResult compare_command(const Options& options);
 
-inline Model load_model(const Options& options) {
-  const Progress progress("loading");
-  return Model::load(options.model, options.model_options);
-}
+/// The file's model, cut at the inner tensors that --input and --output name.
+Model load_model(const Options& options);
 
 inline ExitStatus status_of(const std::vector<Comparison>& comparisons) {
   return std::ranges::all_of(comparisons, &Comparison::matches) ? ExitStatus::Success

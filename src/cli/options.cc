@@ -147,7 +147,8 @@ std::array<CLI::Option*, 2> add_tolerances(CLI::App& command, Options& options) 
 }
 
 void add_run_options(CLI::App& run, Options& options) {
-  repeatable(run.add_option("--output", options.run_options.outputs, "Compute only this output"),
+  repeatable(run.add_option("--output", options.run_options.outputs,
+                            "Compute only this output or inner tensor"),
              "NAME");
   run.add_option("--labels", options.labels, "The names of the classes, one a line")
       ->type_name("FILE");
