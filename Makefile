@@ -88,7 +88,7 @@ test-pip:
 test-models: python examples $(EXPORTERS)/.installed
 	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)
 	$(EXPORTERS)/bin/python models/build_suite.py $(ZOO) \
-	  minilm resnet50 smollm2_decode whisper_encoder piper silero_vad
+	  minilm resnet18 resnet50 smollm2_decode whisper_encoder piper silero_vad
 	INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench:examples \
 	  $(EXPORTERS)/bin/python -B -m pytest -q -p no:cacheprovider tests/models
 

@@ -9,6 +9,8 @@ import infer
 import numpy as np
 from conftest import Files
 from huggingface_hub import hf_hub_download
+from PIL import Image
+from sklearn.datasets import load_sample_image
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PROGRAMS = Path(infer.__file__).parents[1] / "bin"
@@ -49,3 +51,13 @@ def test_detect_voice(model_file: Files, speech: np.ndarray) -> None:
     (start, first), (stop, second) = (line.split(" s: ") for line in lines.splitlines())
     assert (first, second) == ("start", "stop")
     np.testing.assert_allclose([float(start), float(stop)], [1, len(speech) / 16000 - 1], atol=0.3)
+
+
+def test_saliency_lies_on_the_flower(model_file: Files, tmp_path: Path) -> None:
+    photo, picture = tmp_path / "flower.png", tmp_path / "saliency.png"
+    Image.fromarray(load_sample_image("flower.jpg")).save(photo)
+    printed(sys.executable, EXAMPLES / "saliency.py", model_file("resnet18"), photo, picture)
+    left, right = np.hsplit(np.asarray(Image.open(picture), float), 2)
+    is_flower = left[..., 0] > 128
+    heat = right - 0.3 * left
+    assert heat[is_flower].mean() > 3 * heat[~is_flower].mean()
