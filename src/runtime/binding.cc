@@ -59,6 +59,7 @@ const Launch& Binding::launch_of(const Blueprint::StepEntry& step) const {
 
 Shape Binding::demands() const {
   Shape all;
+  all.reserve(stage().blueprint.varying_bytes.size() + 4 * launches_.size());
   for (const Dim& bytes : stage().blueprint.varying_bytes) {
     all.push_back(block_bytes(sizes()(bytes)));
   }

@@ -11,7 +11,10 @@ int64_t block_bytes(int64_t bytes) {
 }
 
 BlockList::BlockList(const Plan& plan, Sizes sizes, int step_count)
-    : plan_(plan), sizes_(sizes), step_count_(step_count), block_of_(plan.slots.size(), kNone) {}
+    : plan_(plan), sizes_(sizes), step_count_(step_count), block_of_(plan.slots.size(), kNone) {
+  blocks_.reserve(2 * size_t(step_count));  // Most steps have a result and scratch memory at most.
+  owners_.reserve(blocks_.capacity());
+}
 
 int BlockList::open(int slot, int64_t bytes) {
   blocks_.push_back({block_bytes(std::max<int64_t>(bytes, 1)), now_, step_count_});

@@ -28,6 +28,7 @@ Pairing::Pairing(const Threads& threads, const PackedMatrix& weights, int64_t ro
       left_rows_(
           scratch.add(block_rows * int64_t{sizeof(BalancedRow) / sizeof(float)}, threads.count())),
       left_(scratch.add(checked_mul(block_rows, row_step_), threads.count())) {
+  row_offsets_.reserve(block_rows);
   for (int64_t row = 0; row < block_rows; ++row) row_offsets_.push_back(row * row_step_);
 }
 
