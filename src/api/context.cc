@@ -31,7 +31,8 @@ Context::~Context() = default;
 NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options) {
   impl_->executor.cancellation().reset(options.timeout);
   return translating_errors([&] {
-    return impl_->executor.run(inputs, {options.outputs, options.last_position}, options.into);
+    return impl_->executor.run(inputs, {options.outputs, options.last_position, options.on_device},
+                               options.into);
   });
 }
 

@@ -30,7 +30,8 @@ class CallReporter {
                       .kernel = kernel_name(bound),
                       .flops = sizes_(step.flops),
                       .bytes_read = sizes_(step.bytes_read),
-                      .milliseconds = milliseconds};
+                      .milliseconds = milliseconds,
+                      .is_on_host = step.is_on_host};
     for (const int slot : step.outputs) {
       report.outputs.push_back(tensor_of(slot));
       report.bytes_written += bytes_of(slot);

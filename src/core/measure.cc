@@ -17,7 +17,9 @@ constexpr int64_t kGuess = 96;
 
 bool is_input_without_values(Value value) {
   const auto* input = value.produced_by<Input>();
-  return input && !value.graph().occasion.inputs[input->index].data();
+  if (!input) return false;
+  const Tensor& given = value.graph().occasion.inputs[input->index];
+  return given.is_on_device() || !given.data();
 }
 
 /// Whether computing the value now, with the reference interpreter, takes next to no time.

@@ -44,6 +44,7 @@ struct Call {
 struct Selection {
   std::span<const std::string> outputs = {};  ///< If empty, all that are not state.
   std::span<const std::string> last_position = {};
+  std::span<const std::string> on_device = {};
 };
 
 /// The number of the port with this name. `kind` is "input" or "output", for the error.

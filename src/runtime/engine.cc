@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/registry.h"
 #include "core/job.h"
 #include "optim/optimize.h"
 
@@ -34,9 +35,10 @@ size_t bytes_of_new_weights(const Plan& plan, std::unordered_set<const Weight*> 
 }  // namespace
 
 Engine::Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool optimize,
-               const SourceLoader& load, size_t cache_limit)
+               const SourceLoader& load, size_t cache_limit, int host_threads)
     : heap_(Heap::create(memory_limit)),
       device_(std::move(device)),
+      host_(device_->is_host() ? device_ : open_device("cpu", host_threads)),
       optimize_(optimize),
       rewriter_(usual_rewriter()),
       source_(load_into(*heap_, weights_->store, load)),
@@ -46,6 +48,7 @@ Engine::Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool 
 Engine::Engine(std::span<const Engine* const> parts, std::shared_ptr<const Source> source)
     : heap_(parts[0]->heap_),
       device_(parts[0]->device_),
+      host_(parts[0]->host_),
       optimize_(parts[0]->optimize_),
       rewriter_(usual_rewriter()),
       weights_(parts[0]->weights_),
@@ -61,6 +64,7 @@ Engine::Engine(const Engine& model, std::shared_ptr<const Source> source,
                std::shared_ptr<const Backend> device, Rewriter rewriter)
     : heap_(model.heap_),
       device_(std::move(device)),
+      host_(device_->is_host() ? device_ : model.host_),
       optimize_(model.optimize_),
       rewriter_(std::move(rewriter)),
       source_(std::move(source)),
@@ -94,7 +98,7 @@ std::shared_ptr<const Plan> Engine::plan_for(const Call& call, const Shape& size
   // Another thread may have built it meanwhile.
   if (auto plan = cache_.find_plan(call, sizes)) return plan;
   std::unordered_set<const Weight*> known = weights_->store.weights();
-  const auto plan = build_plan({weights_->store, *device_, rewriter_, call, sizes});
+  const auto plan = build_plan({weights_->store, {*device_, *host_}, rewriter_, call, sizes});
   ++plans_built_;
   // What the first plan folds are the model's weights. What a later one adds is kept for it alone.
   if (cache_.has_plan_of(*call.source)) {
@@ -111,6 +115,7 @@ void Engine::release_memory() {
   cache_.clear();
   weights_->store.drop_unused();
   heap_->trim();
+  device_->trim();
   malloc_trim(0);  // Plans, bindings and small tensors come from malloc.
 }
 

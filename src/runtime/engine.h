@@ -26,7 +26,7 @@ class Engine {
 
   /// Limits of zero mean the defaults.
   Engine(std::shared_ptr<const Backend> device, size_t memory_limit, bool optimize,
-         const SourceLoader& load, size_t cache_limit = 0);
+         const SourceLoader& load, size_t cache_limit = 0, int host_threads = 0);
   /// An engine for a source that reads the weights of other engines. It shares the device, the heap
   /// and the folded weights of the first, and has its settings.
   Engine(std::span<const Engine* const> parts, std::shared_ptr<const Source> source);
@@ -66,6 +66,7 @@ class Engine {
 
   std::shared_ptr<Heap> heap_;
   std::shared_ptr<const Backend> device_;
+  std::shared_ptr<const Backend> host_;  // For what the device declines.
   bool optimize_;
   Rewriter rewriter_;
   std::shared_ptr<Weights> weights_ = std::make_shared<Weights>();

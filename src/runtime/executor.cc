@@ -10,6 +10,7 @@
 #include "core/graph_ops.h"
 #include "core/hash.h"
 #include "runtime/launch.h"
+#include "runtime/residence.h"
 
 namespace infer {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 constexpr int kMostRestartsWithoutProgress = 16;
 
 bool overlap(const Tensor& a, const Tensor& b) {
+  if (a.is_on_device() || b.is_on_device()) return a.residence() == b.residence();
+  if (!a.data()) return false;
   const auto start = [](const Tensor& tensor) {
     return reinterpret_cast<std::uintptr_t>(tensor.data());
   };
@@ -49,6 +52,7 @@ void Executor::LetGo::operator()(Executor* self) const {
   std::ranges::fill(self->call_.inputs, nothing);
   self->buffers_.clear();
   self->outputs_.clear();
+  self->on_device_ = {};
 }
 
 void Executor::fill_call(const NamedTensors& inputs, const Selection& selection,
@@ -56,6 +60,7 @@ void Executor::fill_call(const NamedTensors& inputs, const Selection& selection,
   engine_.checker().take(inputs, call_);
   state_.add_inputs(start, call_);
   engine_.checker().complete(selection, state_.tied_outputs(), call_);
+  on_device_ = selection.on_device;
   check_destinations(into);
   state_.add_outputs(call_);
 }
@@ -129,6 +134,7 @@ void Executor::release_memory() {
   const Job job(engine_.heap());
   state_.shrink();
   engine_.heap().trim();
+  engine_.device().trim();
 }
 
 std::vector<std::shared_ptr<const Binding>> Executor::bindings() const {
@@ -180,15 +186,21 @@ void Executor::use_plan(std::shared_ptr<const Plan> plan) {
 }
 
 void Executor::check_destinations(const NamedTensors& into) const {
+  const auto is_output = [&](const std::string& name) {
+    return std::ranges::count_if(call_.wanted, [&](const Wanted& wanted) {
+             return engine_.source().outputs()[wanted.output].name == name;
+           }) == 1;
+  };
+  for (const std::string& name : on_device_) {
+    if (is_output(name) && !into.find(name)) continue;
+    fail(quote(name), " cannot stay on the device: it is not a new output of this run");
+  }
   for (const auto& [name, tensor] : into) {
-    const auto is_it = [&](const Wanted& wanted) {
-      return engine_.source().outputs()[wanted.output].name == name;
-    };
-    if (std::ranges::count_if(call_.wanted, is_it) != 1) {
+    if (!is_output(name)) {
       fail("a tensor is given for ", quote(name), ", which is not one of this run's outputs");
     }
     const auto overlaps = [&](const Tensor& other) {
-      return &other != &tensor && other.data() && overlap(other, tensor);
+      return &other != &tensor && overlap(other, tensor);
     };
     if (std::ranges::any_of(call_.inputs, overlaps) ||
         std::ranges::any_of(into, overlaps, &NamedTensors::Entry::second)) {
@@ -203,25 +215,25 @@ bool Executor::is_bound(size_t stage, const Shape& sizes) const {
 }
 
 bool Executor::try_plan(const NamedTensors& into) {
-  const Backend& device = engine_.device();
   const Plan& plan = *plan_;
   outputs_.resize(call_.wanted.size() - plan.states.size());
   buffers_.assign(plan.slots.size(), nullptr);
   state_.lend(plan, call_, buffers_);
   sizes_ = call_.sizes;
   for (const int slot : plan.input_slots) {
-    buffers_[slot] = device.upload(call_.inputs[plan.slots[slot].index]);
+    buffers_[slot] = fetch(call_.inputs[plan.slots[slot].index], *plan.slots[slot].backend);
   }
 
   for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
     const Binding& binding = enter_stage(stage);
     reserve_arena(binding);
     make_fresh_tensors(binding, into);
-    run_steps(binding);
+    engine_.device().batch([&] { run_steps(binding); });
     if (const auto& measured = binding.stage().measured) {
       const size_t checked = sizes_.size();
       const TensorType type{DType::I64, binding.sizes()(measured->layout.shape)};
-      Measure::read(device.download(resolve(binding.measured()), type), sizes_);
+      const Backend& side = *plan.slots[measured->slot].backend;
+      Measure::read(side.download(resolve(binding.measured()), type), sizes_);
       if (!plan.symbols->admit(sizes_, checked)) return false;
     }
   }
@@ -293,8 +305,11 @@ void Executor::make_fresh_tensors(const Binding& binding, const NamedTensors& in
       fail("output ", quote(output_name(slot.index)), " needs a contiguous tensor of ", slot.dtype,
            " ", shape, ", but was given one of ", given->dtype(), " ", given->shape());
     }
-    Tensor tensor = given ? *given : Tensor::uninitialized(slot.dtype, std::move(shape));
-    buffers_[number] = engine_.device().stand_in(tensor);
+    const bool stays = is_output && std::ranges::count(on_device_, output_name(slot.index)) > 0;
+    Tensor tensor = given   ? *given
+                    : stays ? Residence::allocate(engine_.shared_device(), slot.dtype, shape)
+                            : Tensor::uninitialized(slot.dtype, std::move(shape));
+    buffers_[number] = stand_in(tensor, *slot.backend);
     if (is_output) outputs_[slot.index] = {std::move(tensor), number};
   }
 }
@@ -324,13 +339,14 @@ const std::string& Executor::output_name(size_t index) const {
 }
 
 void Executor::download_outputs() {
-  for (auto& [tensor, slot] : outputs_) {
-    if (buffers_[slot].get() != tensor.data()) {
-      tensor.assign(
-          engine_.device().download({buffers_[slot].get()}, {tensor.dtype(), tensor.shape()}));
-    }
+  std::vector<Download> downloads;
+  for (const auto& [tensor, slot] : outputs_) {
+    deliver(buffers_[slot], *plan_->slots[slot].backend, tensor, downloads);
   }
-  engine_.device().finish();
+  const Backend& device = engine_.device();
+  downloads.empty() ? device.finish() : device.read(downloads);
+  // What a device was given runs to its end, however long that takes.
+  if (!device.is_host()) poll_cancellation();
 }
 
 }  // namespace infer

@@ -85,6 +85,7 @@ class Executor final : Run {
 
   // The call in progress. These are members so that their memory is reused.
   Call call_;
+  std::span<const std::string> on_device_;  // The outputs that stay there.
   Shape sizes_;
   bool has_missed_ = false;                      // Whether it has had to bind a stage.
   std::vector<Buffer> buffers_;                  // By slot, for those outside the arena.

@@ -22,9 +22,10 @@ HoistedResults run_hoisted_steps(const Binding& binding, const Backend& device,
     }
     for (const int number : step.outputs) {
       const Slot& slot = plan.slots[number];
-      buffers[number] = is_plain(slot.dtype)
-                            ? device.allocate(sizes(slot.bytes))
-                            : device.stand_in(Tensor::uninitialized(slot.dtype, sizes(slot.shape)));
+      buffers[number] =
+          is_plain(slot.dtype)
+              ? slot.backend->allocate(sizes(slot.bytes))
+              : slot.backend->stand_in(Tensor::uninitialized(slot.dtype, sizes(slot.shape)));
       addresses.push_back({buffers[number].get()});
     }
     const Buffer scratch = device.allocate(launch.scratch_bytes);

@@ -6,21 +6,22 @@
 
 namespace infer {
 
-std::shared_ptr<const Kernel> KernelPool::for_node(const Node& node) {
-  return device_.accepts(node.op, node.inputs) ? compile(node.op, node.inputs)
-                                               : make_host_kernel(device_, node);
+std::shared_ptr<const Kernel> KernelPool::for_node(const Node& node, const Backend& device) {
+  return device.accepts(node.op, node.inputs) ? compile(node.op, node.inputs, device)
+                                              : make_host_kernel(device, node);
 }
 
-std::shared_ptr<const Kernel> KernelPool::compile(const Op& op, Inputs inputs) {
+std::shared_ptr<const Kernel> KernelPool::compile(const Op& op, Inputs inputs,
+                                                  const Backend& device) {
   const auto is_known = [](Value input) { return input.constant() || input.fact().elements; };
-  if (std::ranges::any_of(inputs, is_known)) return device_.compile(op, inputs);
-  Dims key;
+  if (std::ranges::any_of(inputs, is_known)) return device.compile(op, inputs);
+  Dims key{device.is_host()};
   flatten_fields(op, key);
   for (const Value& input : inputs) {
     flatten_fields(std::tie(input.fact().dtype, input.shape()), key);
   }
   std::shared_ptr<const Kernel>& kernel = kernels_[key];
-  if (!kernel) kernel = device_.compile(op, inputs);
+  if (!kernel) kernel = device.compile(op, inputs);
   return kernel;
 }
 

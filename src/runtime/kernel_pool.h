@@ -8,15 +8,12 @@ namespace infer {
 /// and so can share a launch.
 class KernelPool {
  public:
-  explicit KernelPool(const Backend& device) : device_(device) {}
-
-  /// The device's, or else the host's.
-  std::shared_ptr<const Kernel> for_node(const Node& node);
+  /// The device's, or else the reference evaluator.
+  std::shared_ptr<const Kernel> for_node(const Node& node, const Backend& device);
   /// For an operator that the device accepts.
-  std::shared_ptr<const Kernel> compile(const Op& op, Inputs inputs);
+  std::shared_ptr<const Kernel> compile(const Op& op, Inputs inputs, const Backend& device);
 
  private:
-  const Backend& device_;
   std::unordered_map<Dims, std::shared_ptr<const Kernel>, DimsHash> kernels_;
 };
 

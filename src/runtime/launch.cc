@@ -1,5 +1,6 @@
 #include "runtime/launch.h"
 
+#include "core/job.h"
 #include "core/machine.h"
 
 namespace infer {
@@ -35,6 +36,8 @@ Launch SizedOperands::bind(const Step& step) const {
 void run_step(const Step& step, const Launch& launch, std::span<const Address> addresses,
               Address scratch) {
   const size_t inputs = step.inputs.size();
+  Buffer on_host;  // The arena lies on the device.
+  if (step.is_on_host) scratch = {(on_host = Job::heap().allocate(launch.scratch_bytes)).get()};
   const Frame frame{addresses.first(inputs), addresses.subspan(inputs), scratch, step.op,
                     step.name};
   at_place([&] { return place_of(step); }, [&] { launch.run(frame); });

@@ -34,8 +34,8 @@ Kind kind_of(const Node& node) { return node.varies ? Kind::Arena : Kind::Hoiste
 class Lowering {
  public:
   Lowering(std::span<const Node* const> order, std::span<const StateWiring> states,
-           const Backend& device, Joining joining, Plan& plan)
-      : plan_(plan), slots_(plan, device), kernels_(device) {
+           const Placement& placement, Joining joining, Plan& plan)
+      : plan_(plan), placement_(placement), slots_(plan, placement.backends.device) {
     for (const StateWiring& state : states) add_state(state);
     find_places(order, joining, places_);
     plan.stages.emplace_back();
@@ -43,6 +43,12 @@ class Lowering {
 
   void add(const Node& node) {
     if (node.op.as<Const>()) return;
+    if (node.op.as<Transfer>()) {
+      // A transfer takes dense elements, so any copy is made on the side that they come from.
+      slots_.set_side(placement_.of(node.inputs[0].node()));
+      contiguous(node.inputs[0]);
+    }
+    slots_.set_side(placement_.of(node));
     if (const auto* input = node.op.as<Input>()) {
       if (operands_.contains(node.output())) return;  // It is a state.
       plan_.input_slots.push_back(slots_.add(Kind::Input, node.outputs[0], input->index));
@@ -155,7 +161,7 @@ class Lowering {
     const Operand source = operand(value);
     add_step({.name = value.node().name,
               .op = is_transposed(source.layout) ? "Transpose" : Copy::kName,
-              .kernel = kernels_.compile(Copy{}, {&value, 1}),
+              .kernel = kernels_.compile(Copy{}, {&value, 1}, slots_.side()),
               .inputs = {source},
               .outputs = {slot},
               .bytes_read = bytes_of(value.fact())});
@@ -163,6 +169,7 @@ class Lowering {
   }
 
   void add_step(Step step) {
+    step.is_on_host = slots_.is_off_device();
     step.inputs_like_result = slots_.inputs_like_result(step);
     const auto is_empty = [&](int slot) { return plan_.slots[slot].bytes == 0; };
     Stage& stage = plan_.stages.back();
@@ -185,9 +192,12 @@ class Lowering {
   }
 
   void add_compute(const Node& node) {
+    const auto* transfer = node.op.as<Transfer>();
     Step step{.name = node.name,
               .op = node.op.name(),
-              .kernel = kernels_.for_node(node),
+              .kernel = transfer
+                            ? transfer->kernel(placement_.backends.device, node.outputs[0].dtype)
+                            : kernels_.for_node(node, slots_.side()),
               .flops = node.op.flops(node.inputs, node.outputs),
               .has_symbolic_settings = std::ranges::any_of(node.op.fields(), &Dim::formula)};
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
@@ -236,6 +246,7 @@ class Lowering {
   }
 
   Plan& plan_;
+  const Placement& placement_;
   SlotTable slots_;
   KernelPool kernels_;
   std::unordered_map<Value, Operand, ValueHash> operands_;
@@ -246,8 +257,8 @@ class Lowering {
 };
 
 void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring> states,
-                 const Backend& device, Joining joining, Plan& plan) {
-  Lowering lowering(order, states, device, joining, plan);
+                 const Placement& placement, Joining joining, Plan& plan) {
+  Lowering lowering(order, states, placement, joining, plan);
   for (const Node* node : order) {
     poll_cancellation();
     at_place([&] { return cat(node->op.name(), " ", quote(node->name)); },
@@ -259,16 +270,16 @@ void lower_nodes(std::span<const Node* const> order, std::span<const StateWiring
 }  // namespace
 
 void lower(std::span<const Node* const> roots, std::span<const StateWiring> states,
-           const Backend& device, Plan& plan) {
+           const Placement& placement, Plan& plan) {
   const std::vector<const Node*> order = evaluation_order(roots);
   Plan copying = plan;
-  lower_nodes(order, states, device, Joining::InPlace, plan);
+  lower_nodes(order, states, placement, Joining::InPlace, plan);
   const std::optional<JoinedPeak> joined = order_steps(plan);
   // A result lives from its first part on, which can cost far more than the copies would.
   constexpr int64_t kLeastSavingShare = 4;  // Less than a quarter is not worth the copies.
   const int64_t to_beat = joined ? joined->bytes - joined->bytes / kLeastSavingShare : 0;
   if (joined && joined->bytes_if_joined_late < to_beat) {
-    lower_nodes(order, states, device, Joining::ByCopying, copying);
+    lower_nodes(order, states, placement, Joining::ByCopying, copying);
     order_steps(copying);
     if (peak_of(copying) < to_beat) plan = std::move(copying);
   }

@@ -24,7 +24,7 @@ struct Slot {
     Constant,  ///< On the device for as long as the plan lives.
     Hoisted,   ///< Depends on sizes alone, so one result serves all calls with the same sizes.
     Input,     ///< The caller's, or a state.
-    Fresh,     ///< A new tensor on each call: an output, or elements that are not plain bytes.
+    Fresh,     ///< A new tensor on each call: an output, or one that the arena cannot hold.
     Arena,     ///< Part of the context's arena, from the step that writes it until it is flushed.
     Part,      ///< Lies within another slot, its home, and so is never flushed itself.
   };
@@ -34,6 +34,7 @@ struct Slot {
   Dims shape;
   Dim bytes;
   int index = -1;  ///< Of the model's input, or of the plan's output, if it is one.
+  const Backend* backend = nullptr;  ///< In whose memory it lies.
   Buffer constant = {};
   std::optional<Operand> within = {};  ///< Where a part lies.
   /// For the result of a Concat that no step computes: the slots that together fill it.
@@ -50,6 +51,7 @@ struct Step {
   Dim flops = 0;
   Dim bytes_read = 0;
   bool has_symbolic_settings = false;
+  bool is_on_host = false;  ///< Whether the CPU runs it, in a plan for another device.
   /// The inputs whose place the first output could take, if the kernel allows it and they then die.
   std::vector<int> inputs_like_result = {};
 };

@@ -79,7 +79,7 @@ Values add_inputs(Graph& graph, const Call& call) {
 }
 
 std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
-  const auto& [weights, device, rewrite, call, sizes] = request;
+  const auto& [weights, backends, rewrite, call, sizes] = request;
   const Source& source = *call.source;
   auto plan = std::make_shared<Plan>();
   plan->source = call.source;
@@ -99,8 +99,9 @@ std::shared_ptr<Plan> build_plan(const PlanRequest& request) {
   }
   if (!plan->is_probe) find_stand_ins(graph, call, states);
   plan->log = rewrite(graph);
+  const Placement placement(graph, states, backends);
   if (!plan->is_probe) find_updates(graph, call, states);
-  lower(plan->is_probe ? probe_roots(graph) : graph.roots(), states, device, *plan);
+  lower(plan->is_probe ? probe_roots(graph) : graph.roots(), states, placement, *plan);
   plan->memory_bytes = structure_bytes(*plan);
   return plan;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/call.h"
+#include "runtime/placement.h"
 #include "runtime/plan.h"
 
 namespace infer {
@@ -10,7 +11,7 @@ using Rewriter = std::function<RewriteLog(Graph&)>;
 
 struct PlanRequest {
   WeightStore& weights;
-  const Backend& device;
+  Backends backends;
   const Rewriter& rewrite;
   const Call& call;
   /// The values of the first symbols: the call's sizes, and any that it has measured since.

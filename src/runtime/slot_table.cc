@@ -7,14 +7,6 @@ namespace {
 
 using Kind = Slot::Kind;
 
-/// A constant's plain elements on a device.
-struct Uploaded final : WeightForm {
-  Uploaded(const Tensor& values, const Backend& device)
-      : buffer(device.upload(values.contiguous())) {}
-
-  Buffer buffer;
-};
-
 }  // namespace
 
 Dim bytes_of(const Fact& fact) {
@@ -22,8 +14,8 @@ Dim bytes_of(const Fact& fact) {
 }
 
 int SlotTable::add(Kind kind, const Fact& fact, int index) {
-  if (kind == Kind::Arena && !is_plain(fact.dtype)) kind = Kind::Fresh;
-  plan_.slots.push_back({kind, fact.dtype, fact.shape, bytes_of(fact), index});
+  if (kind == Kind::Arena && (!is_plain(fact.dtype) || is_off_device())) kind = Kind::Fresh;
+  plan_.slots.push_back({kind, fact.dtype, fact.shape, bytes_of(fact), index, side_});
   return static_cast<int>(plan_.slots.size()) - 1;
 }
 
@@ -40,10 +32,9 @@ Operand SlotTable::add_part(const Place& place) {
 }
 
 int SlotTable::upload(const Constant& constant) {
-  const auto uploaded = constant.form<Uploaded>(cat("on ", device_.description()), device_);
   plan_.weights.push_back(constant.weight);
   const int slot = add(Kind::Constant, {constant.dtype, to_dims(constant.view.shape)});
-  plan_.slots[slot].constant = uploaded->buffer;
+  plan_.slots[slot].constant = uploaded(constant, *side_);
   return slot;
 }
 

@@ -14,6 +14,11 @@ class SlotTable {
  public:
   SlotTable(Plan& plan, const Backend& device) : plan_(plan), device_(device) {}
 
+  /// The back end that gets the slots which are added next. At first it is the plan's device.
+  const Backend& side() const { return *side_; }
+  void set_side(const Backend& side) { side_ = &side; }
+  bool is_off_device() const { return side_ != &device_; }
+
   int add(Slot::Kind kind, const Fact& fact, int index = -1);
   /// The buffer of a state, in which places within `input` lie.
   int add_state(Value input, const Fact& room);
@@ -36,6 +41,7 @@ class SlotTable {
  private:
   Plan& plan_;
   const Backend& device_;
+  const Backend* side_ = &device_;
   std::unordered_map<Value, int, ValueHash> homes_;
   std::map<int, size_t> stages_;  // By slot.
 };

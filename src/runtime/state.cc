@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runtime/residence.h"
+
 namespace infer {
 namespace {
 
@@ -84,7 +86,7 @@ State::Contents State::allocate(const Entry& entry, DType dtype, Shape shape) co
 
 State::Contents State::upload(const Entry& entry, const Tensor& tensor) const {
   Contents contents = allocate(entry, tensor.dtype(), tensor.shape());
-  device_->write(tensor, {contents.buffer.get()});
+  device_->write(on_host(tensor), {contents.buffer.get()});
   return contents;
 }
 

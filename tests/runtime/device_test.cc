@@ -14,6 +14,7 @@
 #include "ops/layer_norm.h"
 #include "ops/reduce.h"
 #include "ops/views.h"
+#include "optim/channels_last.h"
 #include "runtime/executor.h"
 #include "support/graphs.h"
 
@@ -26,7 +27,7 @@ class RemoteDevice final : public Backend {
  public:
   std::string description() const override { return "remote"; }
   bool accepts(const Op& op, Inputs /*inputs*/) const override { return op.as<Copy>() != nullptr; }
-  Rules preferences() const override { return {}; }
+  Rules preferences() const override { return {channels_last<Conv>()}; }
   std::unique_ptr<Kernel> compile(const Op& /*op*/, Inputs inputs) const override {
     return std::make_unique<CopyKernel>(*this, inputs[0].dtype());
   }
@@ -97,7 +98,7 @@ void expect_remote_matches_reference(const Wiring& wiring, const std::vector<Ten
     for (const Tensors& inputs : calls) {
       EXPECT_TRUE(are_close(runner.run(inputs), reference(wiring, inputs)));
     }
-    EXPECT_THAT(runner.kernels(), testing::Each(testing::AnyOf("reference", "remote copy")));
+    EXPECT_THAT(runner.kernels(), testing::Each(testing::Ne("reference")));
   }
 }
 
