@@ -11,6 +11,7 @@
 # make test-wheel    test the wheel in a plain virtual environment, with Ray and ONNX Runtime's clients
 # make test-pip      the same, and beside PyTorch, for what `pip install git+file://...` builds from HEAD
 # make test-neon     cross-compile the kernel tests for AArch64, and run them under QEMU
+# make gpu-pack      pack the device tests and the race against PyTorch, for a machine with a GPU
 # make lint     check formatting, and run the linters
 # make format   format the C++ and the Python
 
@@ -40,12 +41,12 @@ CROSS_CXX := $(CROSS)/bin/aarch64-conda-linux-gnu-g++
 CXX_FILES = $(shell find src tests examples cmake -name '*.h' -o -name '*.cc')
 
 .PHONY: all run python wheel examples test test-wheel test-pip test-models test-neon lint format clean
-.PHONY: install archive package test-package
+.PHONY: install archive package test-package gpu-pack
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
-	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target infer infer_plugins
 
 run: all
 	@printf '\nThis is models/digit.npy:\n\n' && cat models/digit.txt && echo
@@ -86,11 +87,16 @@ test-pip:
 	tests/installed/run $(PYTHON) "git+file://$(CURDIR)" $$(grep ^torch== models/requirements.txt)
 
 test-models: python examples $(EXPORTERS)/.installed
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
 	$(EXPORTERS)/bin/python models/build_zoo.py $(ZOO)
 	$(EXPORTERS)/bin/python models/build_suite.py $(ZOO) \
 	  minilm resnet18 resnet50 smollm2_decode whisper_encoder piper silero_vad
 	INFER_CASES=$(ZOO) PYTHONPATH=$(BUILD)/python:bench:examples \
 	  $(EXPORTERS)/bin/python -B -m pytest -q -p no:cacheprovider tests/models
+
+gpu-pack: $(BUILD)/build.ninja $(EXPORTERS)/.installed
+	$(EXPORTERS)/bin/python -B bench/gpu/export_graphs.py $(BUILD)/gpu-graphs
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target gpu_pack
 
 # The tests of oneDNN's convolutions are left out with it, and QEMU aborts if a forked child starts
 # a thread.

@@ -24,6 +24,11 @@ dependencies:
   - libexif=0.6
   - libsndfile=1.2
   - soxr=0.1
+  - clblast=1
+  - ocl-icd=2
+  - ocl-icd-system=1
+  - opencl-headers=2025
+  - pocl-cpu=7
   - gtest=1
   - clang-22
   - clang-tools=22

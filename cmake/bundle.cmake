@@ -63,7 +63,8 @@ function(bundle original installed libdir)
   execute_process(COMMAND ${PATCHELF} --print-needed ${original}
     OUTPUT_VARIABLE lines COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[^\n]+" needed "${lines}")
-  list(FILTER needed EXCLUDE REGEX "^(lib(c|m|dl|rt|pthread|gcc_s|infer)\\.|ld-)")
+  # Only the system's OpenCL library knows where the system's drivers are.
+  list(FILTER needed EXCLUDE REGEX "^(lib(c|m|dl|rt|pthread|gcc_s|infer|OpenCL)\\.|ld-)")
 
   set(renames "")
   foreach(name IN LISTS needed)

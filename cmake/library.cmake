@@ -2,7 +2,18 @@
 
 # The files of src/ that a plugin may use: their headers are installed and their symbols exported.
 set(INFER_PLUGIN_INTERFACE
-  "/(core|ops)/[^/]+$|/(optim/(channels_last|pattern|rule|target)|backends/device)\\.")
+  "/(core|ops)/[^/]+$|/(optim/(channels_last|pattern|rule|target)|backends/(device|plugin))\\.")
+
+# A plugin is loaded only if it was compiled with these same headers.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.h)
+list(FILTER headers INCLUDE REGEX "${INFER_PLUGIN_INTERFACE}|/core/include/")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(digest "")
+foreach(header IN LISTS headers)
+  file(SHA1 ${header} part)
+  string(SHA1 digest "${digest}${part}")
+endforeach()
+set(INFER_PLUGIN_DEFINITION INFER_PLUGIN_VERSION="${digest}")
 
 # With EXPORT_ALL, a shared library hides nothing.
 function(infer_add_library target)
@@ -45,6 +56,7 @@ function(infer_add_plugin name)
   add_library(infer_${name} MODULE ${ARGN})
   target_include_directories(infer_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(infer_${name} PRIVATE infer::infer absl::inlined_vector)
+  target_compile_definitions(infer_${name} PRIVATE ${INFER_PLUGIN_DEFINITION})
   target_link_options(infer_${name} PRIVATE LINKER:-Bsymbolic-functions,--no-undefined)
   set_target_properties(infer_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/infer)

@@ -29,6 +29,13 @@ infer_add_library(infer_library)
 add_library(infer::infer ALIAS infer_library)
 infer_install_library(infer_library)
 
+add_custom_target(infer_plugins)
+if(INFER_SHARED)
+  set_source_files_properties(backends/plugins.cc PROPERTIES
+    COMPILE_DEFINITIONS ${INFER_PLUGIN_DEFINITION})
+  add_subdirectory(backends)
+endif()
+
 # The page of `to_html`, with its style and script, as one string in a header.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
   api/page/page.css api/page/page.html api/page/page.js)

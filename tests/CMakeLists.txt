@@ -19,7 +19,7 @@ set_target_properties(infer_internals PROPERTIES
 file(CREATE_LINK ../lib/infer ${CMAKE_CURRENT_BINARY_DIR}/infer SYMBOLIC)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/(conformance|neon|package)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(conformance|devices|neon|package)/")
 add_executable(infer_tests ${sources})
 # Tests are many and quick, so the time to compile them matters more than the time to run them.
 target_compile_options(infer_tests PRIVATE -O1)
@@ -31,6 +31,7 @@ target_link_libraries(infer_tests PRIVATE
   nlohmann_json::nlohmann_json GTest::gmock_main)
 add_dependencies(infer_tests infer)
 if(INFER_SHARED)
+  add_subdirectory(devices)
   add_subdirectory(package)
 endif()
 gtest_discover_tests(infer_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

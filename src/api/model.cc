@@ -12,12 +12,15 @@ namespace {
 std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
                                          const std::function<onnx::Document()>& read) {
   return translating_errors([&] {
-    return std::make_shared<Model::Impl>(
-        open_device(options.device, options.threads), options.memory_limit, options.optimize,
+    auto engine = std::make_shared<Model::Impl>(
+        open_device(options.device, options.threads, options.allow_tf32), options.memory_limit,
+        options.optimize,
         [&](WeightStore& weights) {
           return onnx::make_source(read(), weights, options.custom_operators);
         },
-        options.cache_limit);
+        options.cache_limit, options.threads);
+    engine->has_found_no_gpu = options.device == "auto" && engine->device().is_host();
+    return engine;
   });
 }
 
@@ -42,7 +45,9 @@ const std::vector<Port>& Model::inputs() const { return impl_->source().inputs()
 const std::vector<Port>& Model::outputs() const { return impl_->source().outputs(); }
 const Metadata& Model::metadata() const { return impl_->source().metadata(); }
 std::vector<StateLink> Model::usual_state() const { return usual_links(impl_->source()); }
-std::string Model::device() const { return impl_->device().description(); }
+std::string Model::device() const {
+  return cat(impl_->device().description(), impl_->has_found_no_gpu ? ", as no GPU was found" : "");
+}
 
 ModelStatistics Model::statistics() const {
   const auto [plans, shapes, weights, hits, misses] = impl_->statistics();

@@ -7,6 +7,8 @@ namespace infer {
 
 struct Model::Impl : Engine {
   using Engine::Engine;
+
+  bool has_found_no_gpu = false;  ///< Whether "auto" has settled for the CPU.
 };
 
 /// How the device does a step, for reports.

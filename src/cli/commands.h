@@ -8,6 +8,7 @@
 
 #include "expect.h"
 #include "infer/check.h"
+#include "infer/device.h"
 #include "infer/error.h"
 #include "infer/report.h"
 #include "inputs.h"
@@ -63,6 +64,10 @@ struct InspectResult {
 struct CompareResult {
   Inputs inputs;
   CompareReport report;
+};
+
+struct DevicesResult {
+  std::vector<BackendInfo> backends;
 };
 
 struct CheckResult {

@@ -17,6 +17,7 @@ std::string examples_for(const std::string& command) {
       "inspect model.onnx --optimized --html plan.html",
       "compare model.onnx --input image=cat.npy",
       "check model.onnx",
+      "devices",
   });
   std::string text = "EXAMPLES:";
   for (const std::string_view example : kExamples) {

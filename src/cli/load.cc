@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "print.h"
 #include "files/input_files.h"
 #include "infer/compose.h"
 
@@ -23,6 +24,9 @@ Names inner_tensors(Names names, const std::vector<Port>& ports, const Model& mo
 }  // namespace
 
 Model load_model(const Options& options) {
+  if (options.model_options.device == "auto" && !Device::find("gpu").info().is_gpu) {
+    print_note("no GPU was found, so the model runs on the CPU; `infer devices` says why");
+  }
   const Progress progress("loading");
   Model model = Model::load(options.model, options.model_options);
   Names fed;

@@ -12,6 +12,7 @@ ExitStatus execute(const Options& options) {
   switch (options.command) {
     case Command::Bench: print(bench_command(options), options); break;
     case Command::Inspect: print(inspect_command(options), options); break;
+    case Command::Devices: print(DevicesResult{list_devices()}, options); break;
     case Command::Check: {
       const CheckResult result{check(options.model).problems};
       print(result, options);

@@ -108,8 +108,12 @@ void add_file_options(CLI::App& command, FileOptions& files) {
 void add_common_options(CLI::App& command, Options& options) {
   ModelOptions& model = options.model_options;
   command.option_defaults()->group("COMMON");
-  command.add_option("--device", model.device, "Where to run: cpu, or auto for the best present")
-      ->type_name("NAME");
+  command
+      .add_option("--device", model.device,
+                  "Such as cpu, cuda, opencl:1, gpu, or auto for a GPU if there is one")
+      ->type_name("KEYS");
+  command.add_flag("--allow-tf32", model.allow_tf32,
+                   "Let a GPU round the factors of float32 products");
   command.add_option("--threads", model.threads, "Default: one for each core that can be used")
       ->type_name("N")
       ->check(positive());
@@ -229,9 +233,11 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
     CLI::App& command = *app.add_subcommand(name, help);
     command.footer(examples_for(name));
     command.callback([&options, id] { options.command = id; });
-    command.add_option("MODEL", options.model, "An ONNX file")->type_name("")->required();
+    if (id != Command::Devices) {
+      command.add_option("MODEL", options.model, "An ONNX file")->type_name("")->required();
+    }
     add_own_options(command, options);
-    if (id != Command::Check) {
+    if (id != Command::Check && id != Command::Devices) {
       add_input_options(command, options.inputs, id == Command::Bench);
       add_file_options(command, options.inputs.file_options);
       add_common_options(command, options);
@@ -246,12 +252,14 @@ std::variant<Options, ExitStatus> parse_arguments(int argc, const char* const* a
               [](CLI::App& command, Options& chosen) { add_tolerances(command, chosen); });
   add_command(Command::Check, "check", "List all that stops a model from running",
               [](CLI::App&, Options&) {});
+  add_command(Command::Devices, "devices", "List the devices, and why a back end has none",
+              [](CLI::App&, Options&) {});
 
   try {
     app.parse(argc, argv);
     // Checked last, so that a misspelled command is reported by name.
     if (app.get_subcommands().empty()) {
-      throw CLI::RequiredError("A command (run, bench, inspect, compare or check)");
+      throw CLI::RequiredError("A command (run, bench, inspect, compare, check or devices)");
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::Success : ExitStatus::Usage;

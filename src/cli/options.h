@@ -16,7 +16,7 @@ namespace infer::cli {
 
 enum class ExitStatus : std::uint8_t { Success = 0, Failure = 1, Usage = 2, OutputsDiffer = 3 };
 
-enum class Command : std::uint8_t { Run, Bench, Inspect, Compare, Check };
+enum class Command : std::uint8_t { Run, Bench, Inspect, Compare, Check, Devices };
 
 struct InputOptions {
   std::vector<std::string> files;  ///< Each is FILE or NAME=FILE.

@@ -10,6 +10,7 @@ void print_text(const FileResult& result);
 void print_text(const BenchResult& result);
 void print_text(const CheckResult& result);
 void print_text(const CompareResult& result);
+void print_text(const DevicesResult& result);
 void print_text(const InspectResult& result);
 
 void print_json(const RunResult& result);
@@ -17,6 +18,7 @@ void print_json(const FileResult& result);
 void print_json(const BenchResult& result);
 void print_json(const CheckResult& result);
 void print_json(const CompareResult& result);
+void print_json(const DevicesResult& result);
 void print_json(const InspectResult& result);
 
 /// Throws if standard output takes no more.

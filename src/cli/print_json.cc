@@ -83,6 +83,7 @@ Json describe_step(const StepReport& step) {
   return {{"name", step.name},
           {"op", step.op},
           {"kernel", step.kernel},
+          {"is_on_host", step.is_on_host},
           {"result", step.result},
           {"flops", step.flops},
           {"bytes_read", step.bytes_read},
@@ -170,6 +171,22 @@ void print_json(const BenchResult& result) {
 }
 
 void print_json(const CheckResult& result) { print({{"problems", result.problems}}); }
+
+void print_json(const DevicesResult& result) {
+  const auto describe_device = [](const DeviceInfo& device) {
+    return Json{{"key", device.key},
+                {"name", device.name},
+                {"vendor", device.vendor},
+                {"is_gpu", device.is_gpu},
+                {"memory_bytes", device.memory_bytes}};
+  };
+  const auto describe_backend = [&](const BackendInfo& backend) {
+    return Json{{"name", backend.name},
+                {"devices", array_of(backend.devices, describe_device)},
+                {"problem", backend.problem}};
+  };
+  print({{"backends", array_of(result.backends, describe_backend)}});
+}
 
 void print_json(const CompareResult& result) {
   Json json = describe_inputs(result.inputs);

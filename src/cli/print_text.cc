@@ -210,11 +210,17 @@ void print_before_and_after(const GraphReport& before, const GraphReport& after)
 }
 
 void print_plan(const PlanReport& plan) {
-  Table table("lllrrrl");
-  table.add({"op", "kernel", "result", "work", "read", "written", "name"});
+  const bool has_sides = !plan.device.starts_with("cpu");
+  Table table(has_sides ? "llllrrrl" : "lllrrrl");
+  const auto add = [&](std::string side, std::vector<std::string> row) {
+    if (has_sides) row.insert(row.begin(), std::move(side));
+    table.add(std::move(row));
+  };
+  add("where", {"op", "kernel", "result", "work", "read", "written", "name"});
   for (const StepReport& step : plan.steps) {
-    table.add({step.op, step.kernel, step.result, with_unit(step.flops, "FLOP"),
-               with_unit(step.bytes_read, "B"), with_unit(step.bytes_written, "B"), step.name});
+    add(step.is_on_host ? "host" : "device",
+        {step.op, step.kernel, step.result, with_unit(step.flops, "FLOP"),
+         with_unit(step.bytes_read, "B"), with_unit(step.bytes_written, "B"), step.name});
   }
   table.print();
   print_before_and_after(plan.original, plan);
@@ -281,6 +287,18 @@ void print_text(const BenchResult& result) {
 void print_text(const CheckResult& result) {
   line("{}", result.problems.empty() ? "no problems found" : "the model cannot be run:");
   for (const std::string& problem : result.problems) line("  {}", printable(problem));
+}
+
+void print_text(const DevicesResult& result) {
+  Table table("llrl");
+  for (const auto& [name, devices, problem] : result.backends) {
+    for (const DeviceInfo& device : devices) {
+      table.add({device.key, device.is_gpu ? "GPU" : "not a GPU",
+                 with_unit(static_cast<std::int64_t>(device.memory_bytes), "B"), device.name});
+    }
+    if (devices.empty()) table.add({name, "unavailable", "", problem});
+  }
+  table.print(0);
 }
 
 void print_text(const CompareResult& result) {

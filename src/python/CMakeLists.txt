@@ -25,7 +25,7 @@ set_target_properties(infer_extension PROPERTIES
 
 nanobind_add_stub(infer_python MODULE _core PYTHON_PATH ${package} OUTPUT ${package}/_core.pyi
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS infer_extension)
-add_dependencies(infer_python infer)
+add_dependencies(infer_python infer infer_plugins)
 
 # In the wheel, the package's folder is the prefix of an installed tree.
 if(SKBUILD)

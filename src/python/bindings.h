@@ -11,6 +11,7 @@ void bind_model(nanobind::module_& module);
 void bind_context(nanobind::module_& module);
 void bind_compose(nanobind::module_& module);
 void bind_lazy(nanobind::module_& module);
+void bind_device(nanobind::module_& module);
 void bind_reports(nanobind::module_& module);
 
 }  // namespace infer::python

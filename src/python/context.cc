@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "device_tensor.h"
 #include "gil.h"
 #include "infer/error.h"
 #include "named_values.h"
@@ -28,13 +29,15 @@ class PythonContext {
 
   Values run(const Values& inputs, std::optional<std::vector<std::string>> outputs,
              const std::optional<Values>& into, std::optional<double> timeout,
-             std::vector<std::string> last_position) {
+             std::vector<std::string> last_position, std::vector<std::string> on_device) {
     const NamedTensors tensors = to_inputs_(inputs);
-    RunOptions options{.last_position = std::move(last_position)};
+    RunOptions options{.last_position = std::move(last_position),
+                       .on_device = std::move(on_device)};
     if (outputs) options.outputs = *std::move(outputs);
     if (into) {
       options.into = convert_all(*into, "the array for", [](const std::string&, nb::handle object) {
-        return tensor_to_write(object);
+        return nb::isinstance<DeviceTensor>(object) ? to_tensor(object, nullptr)
+                                                    : tensor_to_write(object);
       });
     }
     if (timeout) options.timeout.emplace(*timeout);
@@ -144,7 +147,7 @@ void bind_context(nb::module_& module) {
            "seed"_a = nb::none())
       .def("run", &PythonContext::run, "inputs"_a, "outputs"_a = nb::none(), nb::kw_only(),
            "into"_a = nb::none(), "timeout"_a = nb::none(), "last_position"_a = nb::tuple(),
-           "Runs the model, and returns its outputs by name.")
+           "on_device"_a = nb::tuple(), "Runs the model, and returns its outputs by name.")
       .def("prepare", &PythonContext::prepare, "shapes"_a, "outputs"_a = nb::tuple(), nb::kw_only(),
            "last_position"_a = nb::tuple(),
            "Does now the work that this context's next run would do on these shapes.")

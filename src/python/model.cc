@@ -42,19 +42,22 @@ nb::dict keywords_of(const ModelOptions& options) {
   }
   keywords["custom_operators"] = nb::cast(options.custom_operators, nb::rv_policy::copy);
   keywords["cache_limit"] = options.cache_limit;
+  keywords["allow_tf32"] = options.allow_tf32;
   return keywords;
 }
 
 Model load(nb::handle source, std::string device, int threads, bool optimize, size_t memory_limit,
            const std::optional<path>& external_data_folder,
-           std::vector<CustomOperator> custom_operators, std::optional<size_t> cache_limit) {
+           std::vector<CustomOperator> custom_operators, std::optional<size_t> cache_limit,
+           bool allow_tf32) {
   const ModelOptions options{.device = std::move(device),
                              .threads = threads,
                              .optimize = optimize,
                              .memory_limit = memory_limit,
                              .external_data_folder = external_data_folder.value_or(path()),
                              .custom_operators = std::move(custom_operators),
-                             .cache_limit = cache_limit.value_or(ModelOptions::kUnbounded)};
+                             .cache_limit = cache_limit.value_or(ModelOptions::kUnbounded),
+                             .allow_tf32 = allow_tf32};
   const auto picklable = [&](const Model& model, const auto& origin) {
     return with_recipe(model, nb::type<Model>(), nb::make_tuple(origin), keywords_of(options));
   };
@@ -92,7 +95,7 @@ void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model", "A loaded model, which any number of threads may use at once.")
       .def(nb::new_(&load), "source"_a, nb::kw_only(), "device"_a = "cpu", "threads"_a = 0,
            "optimize"_a = true, "memory_limit"_a = 0, "external_data_folder"_a = nb::none(),
-           "custom_operators"_a = nb::tuple(), "cache_limit"_a.none() = 0,
+           "custom_operators"_a = nb::tuple(), "cache_limit"_a.none() = 0, "allow_tf32"_a = false,
            "Loads an ONNX model from a path, or from bytes.")
       .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)

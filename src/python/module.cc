@@ -47,6 +47,7 @@ void bind_all(nb::module_& module) {
   bind_context(module);
   bind_compose(module);
   bind_lazy(module);
+  bind_device(module);
   bind_reports(module);
 }
 

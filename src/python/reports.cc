@@ -50,6 +50,7 @@ void bind_plan_report(nb::module_& module) {
       .def_prop_ro("name", text(&StepReport::name))
       .def_prop_ro("op", text(&StepReport::op))
       .def_ro("kernel", &StepReport::kernel)
+      .def_ro("is_on_host", &StepReport::is_on_host)
       .def_ro("result", &StepReport::result)
       .def_ro("flops", &StepReport::flops)
       .def_ro("bytes_read", &StepReport::bytes_read)

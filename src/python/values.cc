@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include "device_tensor.h"
+
 namespace infer::python {
 namespace {
 
@@ -67,6 +69,7 @@ class ItemConverter {
 
 Tensor to_tensor(nb::handle object, const Port* port) {
   if (object.is_none()) return Tensor::none();
+  if (nb::isinstance<DeviceTensor>(object)) return nb::cast<DeviceTensor>(object).tensor;
   if (nb::isinstance<nb::dict>(object)) {
     const auto dict = nb::borrow<nb::dict>(object);
     return Tensor::map(to_array(dict.keys(), item_port(port, 0)),
@@ -80,6 +83,7 @@ Tensor to_tensor(nb::handle object, const Port* port) {
 }
 
 nb::object to_python(const Tensor& tensor) {
+  if (tensor.is_on_device()) return nb::cast(DeviceTensor{tensor});
   return is_container(tensor.dtype()) ? ItemConverter()(tensor) : array_from(tensor, true);
 }
 

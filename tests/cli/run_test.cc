@@ -196,7 +196,7 @@ TEST_F(RunCommand, ExitsWithOneOnBadInput) {
 }
 
 TEST_F(RunCommand, ExitsWithTwoOnBadUsage) {
-  expect_error({}, 2, "run, bench, inspect, compare or check");
+  expect_error({}, 2, "run, bench, inspect, compare, check or devices");
   expect_error({"rnu", digits}, 2, "rnu");
   expect_error({"run"}, 2, "MODEL");
   expect_error({"run", digits, "--fast"}, 2, "--fast");

@@ -16,6 +16,7 @@ set(patterns core/*.cc ops/*.cc optim/*.cc backends/*.cc runtime/*.cc)
 list(TRANSFORM patterns PREPEND ${root}src/)
 file(GLOB_RECURSE engine CONFIGURE_DEPENDS ${patterns})
 list(FILTER engine EXCLUDE REGEX "/(onednn|onednn_bytes|onednn_conv|regex)\\.cc$")
+list(FILTER engine EXCLUDE REGEX "/backends/(gpu|cuda|opencl)/")
 add_library(engine STATIC ${engine} without_onednn.cc)
 target_include_directories(engine PUBLIC ${root}src ${root}src/core/include)
 target_compile_options(engine PUBLIC

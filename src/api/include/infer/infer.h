@@ -6,6 +6,7 @@
 #include "infer/compose.h"
 #include "infer/context.h"
 #include "infer/custom_operator.h"
+#include "infer/device.h"
 #include "infer/error.h"
 #include "infer/lazy.h"
 #include "infer/model.h"
