@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "print.h"
 #include "files/input_files.h"
 #include "infer/compose.h"
+#include "print.h"
 
 namespace infer::cli {
 namespace {
