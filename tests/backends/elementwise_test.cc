@@ -130,6 +130,8 @@ TEST(ElementwiseKernel, BroadcastsEveryWay) {
                                             {{700, 3}, {700, 1}},
                                             {{5, 1}, {1, 2100}},
                                             {{4, 1, 9, 1}, {3, 1, 17}},
+                                            {{3, 50, 2, 9}, {1, 50, 1, 9}},
+                                            {{3, 50, 1, 9}, {3, 1, 2, 9}},
                                             {{90, 30, 7}, {90, 1, 7}}}) {
     expect_kernels_match_reference([](Inputs x) { return (x[0] - x[1]) * x[0]; },
                                    {random_floats(left), random_floats(right, 2)});

@@ -10,7 +10,7 @@ CodedPanels::CodedPanels(const Panels& panels)
     : panels_(panels),
       codes_(Tensor::uninitialized(DType::U8, {panels.floats() / 8 * kBits})),
       scales_(panels.columns),
-      strays_(panels.count()) {}
+      first_strays_{0} {}
 
 std::optional<CodedPanels> CodedPanels::encode(const Threads& threads, const Panels& panels,
                                                const PanelWriter& write) {
@@ -23,15 +23,21 @@ std::optional<CodedPanels> CodedPanels::encode(const Threads& threads, const Pan
   CodedPanels coded(panels);
   // A stray costs as much as some hundred codes.
   std::atomic<int64_t> allowance = panels.floats() / 512;
+  std::vector<std::vector<Stray>> strays(panels.count());
   threads.for_each(panels.count(), [&](int64_t panel, int) {
     if (allowance < 0) return;
     void* const plain = widening_buffer(panels.depth * panels.width / 2);
     write(panel, plain);
-    coded.strays_[panel] = encode_panel(plain, panels.depth, coded.codes_at(panel, 0),
-                                        &coded.scales_[panel * panels.width]);
-    allowance -= std::ssize(coded.strays_[panel]);
+    strays[panel] = encode_panel(plain, panels.depth, coded.codes_at(panel, 0),
+                                 &coded.scales_[panel * panels.width]);
+    allowance -= std::ssize(strays[panel]);
   });
-  return allowance < 0 ? std::nullopt : std::optional(std::move(coded));
+  if (allowance < 0) return std::nullopt;
+  for (const std::vector<Stray>& own : strays) {
+    coded.strays_.insert(coded.strays_.end(), own.begin(), own.end());
+    coded.first_strays_.push_back(coded.strays_.size());
+  }
+  return coded;
 }
 
 std::byte* CodedPanels::codes_at(int64_t panel, int64_t row) const {
@@ -40,8 +46,11 @@ std::byte* CodedPanels::codes_at(int64_t panel, int64_t row) const {
 }
 
 CodedRows CodedPanels::rows(int64_t panel, int64_t first_row, int64_t depth) const {
+  const std::span own(strays_.begin() + first_strays_[panel],
+                      strays_.begin() + first_strays_[panel + 1]);
   const auto from = [&](int64_t row) {
-    return std::ranges::lower_bound(strays_[panel], row, {}, &Stray::row);
+    if (row == 0 || row == panels_.depth) return row == 0 ? own.begin() : own.end();
+    return std::ranges::lower_bound(own, row, {}, &Stray::row);
   };
   return {codes_at(panel, first_row),
           &scales_[panel * panels_.width],

@@ -33,7 +33,8 @@ class CodedPanels {
   Panels panels_;
   Tensor codes_;
   std::vector<float> scales_;
-  std::vector<std::vector<Stray>> strays_;  // By panel.
+  std::vector<Stray> strays_;
+  std::vector<size_t> first_strays_;  // Of each panel, and then their end.
 };
 
 }  // namespace infer::cpu

@@ -53,6 +53,10 @@ class BoundEpilogue {
   std::span<const Epilogue::RegisterStep> head() const { return epilogue_.head_; }
   const Tile& operand(int number) const { return operands_[number]; }
 
+  std::span<const Tile> operands() const {
+    return std::span(operands_).subspan(1, epilogue_.spreads_.size());
+  }
+
   /// An operand as large as the result, which is worth fetching early. Null if there is none.
   const Tile* residual() const { return residual_ > 0 ? &operands_[residual_] : nullptr; }
 

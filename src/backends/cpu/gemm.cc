@@ -81,31 +81,43 @@ void Gemm::cut_depth(int64_t chunks) {
   }
 }
 
+bool Gemm::prefers_sharing_rows() const {
+  // Each thread then reads all of the right side, and would have to widen it too.
+  const int64_t rows = rows_in_batch_ / threads_.count();
+  if (panels_.bits != 32 || rows <= kOneTile) return false;
+  const bool are_panels_uneven =
+      3 * round_up(panels_.count(), threads_.count()) >= 4 * panels_.count();
+  // Otherwise the left rows and the result pass between the threads' caches, which is slower.
+  constexpr int64_t kPassingCost = 4;
+  const int64_t passed = rows_in_batch_ * (panels_.depth + panels_.columns);
+  return are_panels_uneven || (rows >= 2 * kOneTile && kPassingCost * passed > panels_.floats());
+}
+
 void Gemm::cut_rows(int64_t most_rows) {
   const int64_t rows = rows_in_batch_;
   const int64_t batches = std::ssize(right_offsets_);
   const int64_t row_work = panels_.floats();
   row_blocks_ = ceil_div(rows, std::min(most_rows, kMostRowsInTask));
-  // Threads that share the columns pass the left rows and the result between their caches, which
-  // is slower than for each to read all of the right side.
-  constexpr int64_t kPassingCost = 4;
   const bool is_worth_sharing = batches * rows * row_work >= kWorkInTask / 2 || row_work >= 32768;
-  if (is_worth_sharing && batches == 1 && rows >= 2 * kOneTile * threads_.count() &&
-      kPassingCost * rows * (panels_.depth + panels_.columns) > row_work) {
+  if (is_worth_sharing && batches == 1 && prefers_sharing_rows()) {
     row_blocks_ = round_up(row_blocks_, threads_.count());
   }
-  panels_in_task_ =
-      std::min(panels_.count(),
-               ceil_div(kWorkInTask, ceil_div(rows, row_blocks_) * panels_.depth * panels_.width));
+  const int64_t panel_work = ceil_div(rows, row_blocks_) * panels_.depth * panels_.width;
+  panel_runs_ = ceil_div(panels_.count(), ceil_div(kWorkInTask, panel_work));
   // A few tasks that the threads cannot share evenly would leave one of them idle.
   const auto is_uneven = [&] {
-    const int64_t tasks = batches * row_blocks_ * ceil_div(panels_.count(), panels_in_task_);
+    const int64_t tasks = batches * row_blocks_ * panel_runs_;
     return tasks < 8 * threads_.count() && tasks % threads_.count() != 0;
   };
-  while (is_worth_sharing && is_uneven() &&
-         (panels_in_task_ > 1 || rows / (row_blocks_ + 1) >= 12)) {
-    rows / (row_blocks_ + 1) >= kFewestRows || panels_in_task_ == 1 ? ++row_blocks_
-                                                                    : --panels_in_task_;
+  while (is_worth_sharing && is_uneven()) {
+    const bool has_panels = panel_runs_ < panels_.count();
+    if (rows / (row_blocks_ + 1) >= (has_panels ? kFewestRows : 2 * kOneTile)) {
+      ++row_blocks_;
+    } else if (has_panels) {
+      ++panel_runs_;
+    } else {
+      break;
+    }
   }
   streams_left_ =
       row_blocks_ > threads_.count() && panels_.floats() <= processor().cache_floats / 4;
@@ -113,7 +125,7 @@ void Gemm::cut_rows(int64_t most_rows) {
 
 void Gemm::run(const float* left, const void* right, const Result& result,
                const Frame& frame) const {
-  const auto run_task = [&](int64_t block, int64_t group, int worker, bool is_new_block) {
+  const auto run_task = [&](int64_t block, int64_t run, int worker, bool is_new_block) {
     const int64_t batch = block / row_blocks_;
     const int64_t first_row = rows_in_batch_ * block / row_blocks_;
     std::array<int64_t, kMostRowsInTask> room;
@@ -122,9 +134,8 @@ void Gemm::run(const float* left, const void* right, const Result& result,
     if (pairing_ && is_new_block) {
       pairing_->prepare_left({left, offsets.data(), std::ssize(offsets), segments_}, frame, worker);
     }
-    const int64_t first_panel = group * panels_in_task_;
-    for (int64_t panel = first_panel;
-         panel < std::min(panels_.count(), first_panel + panels_in_task_); ++panel) {
+    const int64_t end = even_share(panels_.count(), run + 1, panel_runs_);
+    for (int64_t panel = even_share(panels_.count(), run, panel_runs_); panel < end; ++panel) {
       for (const Chunk& chunk : chunks_) {
         PanelProduct product = product_of(left, offsets, panels_.at(right, right_offsets_[batch]),
                                           result, first_row, panel, chunk);
@@ -133,8 +144,7 @@ void Gemm::run(const float* left, const void* right, const Result& result,
       }
     }
   };
-  threads_.for_groups(std::ssize(right_offsets_) * row_blocks_,
-                      ceil_div(panels_.count(), panels_in_task_), kWorkInTask, run_task);
+  threads_.for_groups(std::ssize(right_offsets_) * row_blocks_, panel_runs_, kWorkInTask, run_task);
 }
 
 void Gemm::multiply(PanelProduct& product, int64_t panel, const Chunk& chunk, const Frame& frame,

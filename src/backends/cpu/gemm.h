@@ -48,6 +48,7 @@ class Gemm {
   };
 
   void cut_depth(int64_t chunks);
+  bool prefers_sharing_rows() const;
   void cut_rows(int64_t most_rows);
   PanelProduct product_of(const float* left, std::span<const int64_t> offsets, const void* right,
                           const Result& result, int64_t first_row, int64_t panel,
@@ -68,8 +69,8 @@ class Gemm {
   std::optional<Pairing> pairing_;
   int64_t rows_in_batch_;
   int64_t row_blocks_;  // In a batch.
-  int64_t panels_in_task_;
-  bool streams_left_;  // Whether to fetch it ahead, as the right side stays in the cache.
+  int64_t panel_runs_;  // A task is one block of rows times one run of panels.
+  bool streams_left_;   // Whether to fetch it ahead, as the right side stays in the cache.
 };
 
 }  // namespace infer::cpu

@@ -36,7 +36,7 @@ class Threads {
   /// be worth a task. `cost` is roughly the elements that one item touches.
   template <class Work>
   void for_ranges(int64_t items, int64_t cost, const Work& work) const {
-    const int64_t tasks = shareable(ceil_div(items, items_in_task(items, cost)), items);
+    const int64_t tasks = task_count(items, cost);
     for_each(tasks, [&work, items, tasks](int64_t task, int worker) {
       work(even_share(items, task, tasks), even_share(items, task + 1, tasks), worker);
     });
@@ -47,20 +47,20 @@ class Threads {
   template <class Work>
   void for_groups(int64_t groups, int64_t group_size, int64_t cost, const Work& work) const {
     const int64_t items = groups * group_size;
-    const int64_t grain = items_in_task(items, cost);
-    const auto run_task = [&work, items, grain, group_size](int64_t task, int worker,
+    const int64_t tasks = task_count(items, cost);
+    const auto run_task = [&work, items, tasks, group_size](int64_t task, int worker,
                                                             int64_t previous) {
       int64_t prepared =
-          previous < 0 ? -1 : (std::min(items, (previous + 1) * grain) - 1) / group_size;
-      for (int64_t item = task * grain; item < std::min(items, (task + 1) * grain); ++item) {
+          previous < 0 ? -1 : (even_share(items, previous + 1, tasks) - 1) / group_size;
+      const int64_t end = even_share(items, task + 1, tasks);
+      for (int64_t item = even_share(items, task, tasks); item < end; ++item) {
         const int64_t group = item / group_size;
         work(group, item % group_size, worker, std::exchange(prepared, group) != group);
       }
     };
-    run(ceil_div(items, grain), &run_task,
-        [](const void* self, int64_t task, int worker, int64_t previous) {
-          (*static_cast<decltype(&run_task)>(self))(task, worker, previous);
-        });
+    run(tasks, &run_task, [](const void* self, int64_t task, int worker, int64_t previous) {
+      (*static_cast<decltype(&run_task)>(self))(task, worker, previous);
+    });
   }
 
   /// So many parts, if they are several, that each thread gets as many. Steps that divide their
@@ -76,12 +76,12 @@ class Threads {
   using Call = void (*)(const void* work, int64_t task, int worker, int64_t previous);
 
  private:
-  static int64_t items_in_task(int64_t items, int64_t cost) {
+  int64_t task_count(int64_t items, int64_t cost) const {
     constexpr int64_t kElementsInTask = 8192;
     // Calling on a second thread takes as long as a few tasks do.
     const bool is_small = cost < 4 * kElementsInTask && items * cost < 4 * kElementsInTask;
-    return is_small ? std::max<int64_t>(items, 1)
-                    : ceil_div(kElementsInTask, std::max<int64_t>(cost, 1));
+    if (is_small) return std::min<int64_t>(items, 1);
+    return shareable(ceil_div(items, ceil_div(kElementsInTask, std::max<int64_t>(cost, 1))), items);
   }
 
   void run(int64_t tasks, const void* work, Call call) const;

@@ -13,6 +13,22 @@ std::vector<DType> dtypes_of(Inputs inputs) {
   return dtypes;
 }
 
+/// A tile lies within a plane. If those are tiny, as in a rotary embedding, their rows come to
+/// follow the longest axis instead.
+RowWalk with_tall_planes(Shape shape, std::vector<Shape> strides) {
+  RowWalk walk(shape, strides);
+  const int64_t plane = walk.rows_in_plane() * walk.row_length();
+  if (plane >= kTileFloats / 4 || walk.rows() == walk.rows_in_plane()) return walk;
+  const auto longest = std::max_element(shape.begin(), shape.end() - 1) - shape.begin();
+  if (shape[longest] * shape.back() <= plane || shape.back() == 1) return walk;
+  const auto move = [&](Shape& axes) {
+    std::rotate(axes.begin() + longest, axes.begin() + longest + 1, axes.end() - 1);
+  };
+  move(shape);
+  std::ranges::for_each(strides, move);
+  return {shape, strides};
+}
+
 class ElementwiseKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
@@ -48,7 +64,10 @@ class ElementwiseKernel final : public Kernel {
       strides.push_back(broadcast_strides(input.shape, input.strides));
     }
     strides.push_back(operands.result_strides);
-    const RowWalk walk(operands.outputs[0], strides);
+    // Tiles of other types must be dense in the output.
+    const RowWalk walk = output_.dtype == DType::F32
+                             ? with_tall_planes(operands.outputs[0], strides)
+                             : RowWalk(operands.outputs[0], strides);
     // Other types than float32 pass through buffers of one tile.
     const bool converts = output_.dtype != DType::F32 ||
                           std::ranges::count(dtypes_, DType::F32) < std::ssize(dtypes_);

@@ -66,6 +66,8 @@ class Block {
 
   HWY_INLINE Vector look_up(const BlockTable& table, int v) const {
     const int64_t at = number_ * product_.step + column(v);
+    const int64_t size = table.dtype == DType::F32 ? 4 : 2;
+    prefetch_to_read(static_cast<const char*>(table.data) + (at + kLookAhead / 2) * size);
     if (table.dtype == DType::F32) return load(static_cast<const float*>(table.data) + at);
     if (table.dtype == DType::F16) {
       return load_widened(static_cast<const hwy::float16_t*>(table.data) + at);
@@ -177,6 +179,7 @@ void multiply_tile(const BlockProduct& product, int64_t row, int64_t rows) {
 
 template <int kBits, bool kIsLeftQuantized>
 void multiply_in_registers(const BlockProduct& product) {
+  prefetch_operands(product.result, product.first_column, product.columns);
   for (int64_t row = 0; row < product.rows; row += kMostRows) {
     const int64_t rows = std::min<int64_t>(kMostRows, product.rows - row);
     (rows == 1 ? multiply_tile<kBits, kIsLeftQuantized, 1>

@@ -155,6 +155,9 @@ void multiply_byte_panel(const PanelProduct& product) {
   static constexpr auto kKernels =
       tile_kernels(std::make_integer_sequence<int, kMostVectors * kMostRows>());
   const int64_t vectors = ceil_div(product.columns, kLanes);
+  // A tile starts from these sums, so it is the next panel's that can still come in time.
+  prefetch_columns(product.result.zeros->column_sums + product.first_column + product.columns,
+                   product.columns);
   multiply_tiles(SortedProduct(product),
                  std::span(kKernels).subspan((vectors - 1) * kMostRows, kMostRows));
 }

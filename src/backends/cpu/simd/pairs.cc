@@ -107,6 +107,9 @@ constexpr auto tile_kernels(std::integer_sequence<int, kRow...>) {
 }
 
 void multiply_pairs(const PairedProduct& product) {
+  for (const float* row : {product.column_sizes, product.column_excesses}) {
+    if (row) prefetch_columns(row, product.columns);
+  }
   const std::span rows(product.left_rows, product.rows);
   const int64_t unpaired =
       std::ranges::partition_point(rows, std::logical_not(), &BalancedRow::is_paired) -

@@ -49,6 +49,7 @@ HWY_INLINE void multiply_tiles(const PanelProduct& product, std::span<const Tile
     prefetcher = {static_cast<const char*>(product.upcoming),
                   ceil_div(product.upcoming_bytes, tiles * product.depth())};
   }
+  prefetch_operands(product.result, product.first_column, product.columns);
   for (int64_t tile = 0, row = 0, finished = 0; tile < tiles; ++tile) {
     const int64_t rows = height + (tile < taller ? 1 : 0);
     if (product.is_result_cold) {

@@ -43,6 +43,23 @@ HWY_INLINE void prefetch_result(const Result& result, int64_t row, int64_t rows,
   }
 }
 
+/// Starts to fetch these columns of a row that every row of a result needs, such as a bias.
+/// Streaming the weights pushes such rows out of the caches, and a product of few rows would wait
+/// for each.
+HWY_INLINE void prefetch_columns(const void* row, int64_t columns) {
+  constexpr int kLineFloats = 16;
+  for (int64_t at = 0; at < columns; at += kLineFloats) {
+    prefetch_to_read(static_cast<const float*>(row) + at);
+  }
+}
+
+HWY_INLINE void prefetch_operands(const Result& result, int64_t column, int64_t columns) {
+  if (!result.epilogue) return;
+  for (const Tile& operand : result.epilogue->operands()) {
+    if (operand.row_step == 0) prefetch_columns(operand.from(0, column).data, columns);
+  }
+}
+
 /// Where the rows of a tile lie in the result, counted from the row that a call names.
 struct EvenRows {
   int64_t operator[](int r) const { return r * stride; }

@@ -124,6 +124,10 @@ void multiply_rows(const PanelProduct& product, const CodedRows& right) {
     INFER_UNROLL
     for (int r = 0; r < kRows; ++r) sums.at[r][v] = hn::MulAdd(splat(left[r][k]), x, sums.at[r][v]);
   };
+  prefetch_operands(product.result, product.first_column, kWidth);
+  // What the next panel needs at once.
+  prefetch_columns(right.scales + kWidth, kWidth);
+  prefetch_columns(right.strays.data() + right.strays.size(), kWidth);
   const auto* words = static_cast<const uint32_t*>(right.codes);
   for (int64_t k = 0; k < right.depth; k += kRunRows, words += kRunWords) {
     for (int line = 0; line < kRunWords; line += 16) {
