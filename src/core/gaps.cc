@@ -22,6 +22,7 @@ void Gaps::give(int64_t start, int64_t end) {
 
 void Gaps::add(int64_t start, int64_t end) {
   if (start == end) return;
+  // If the second of these throws, the gap can still be joined to others, but not taken.
   ends_.emplace(start, end);
   by_size_.emplace(end - start, start);
 }

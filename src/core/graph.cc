@@ -28,6 +28,18 @@ bool depends_on_call(const Node& node) {
          std::ranges::any_of(node.inputs, [](Value input) { return input.node().varies; });
 }
 
+/// A graph and its plan are not charged to the heap, but one that is larger than any real model's
+/// must fit beside what is.
+void require_room_for_nodes(size_t count) {
+  constexpr size_t kNodesBetweenChecks = 1 << 17;
+  constexpr size_t kBytesOfNode = 2048;
+  if (count > limits::kNodes) fail("the graph passes the limit of ", limits::kNodes, " nodes");
+  if (count % kNodesBetweenChecks != 0) return;
+  at_place([&] { return cat("a graph of ", count, " nodes"); },
+           [&] { Job::heap().charge(count * kBytesOfNode); });
+  Job::heap().refund(count * kBytesOfNode);
+}
+
 }  // namespace
 
 Value Graph::add_input(int index, Fact fact) {
@@ -94,6 +106,7 @@ std::vector<const Node*> Graph::roots() const {
 }
 
 Node& Graph::append(Op op, std::string name, Inputs inputs, Facts outputs) {
+  require_room_for_nodes(nodes_.size() + 1);
   Node& node = nodes_.emplace_back(Node{.graph = this,
                                         .id = static_cast<int>(nodes_.size()),
                                         .op = std::move(op),

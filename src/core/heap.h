@@ -24,6 +24,9 @@ class Heap : public std::enable_shared_from_this<Heap> {
 
   /// Throws rather than pass the limit. The block keeps the heap alive.
   std::shared_ptr<void> allocate(std::size_t bytes);
+  /// Counts memory that comes from elsewhere, or throws as `allocate` does.
+  void charge(std::size_t bytes);
+  void refund(std::size_t bytes);
   /// Hands the pages of freed blocks back to the system.
   void trim();
 
@@ -31,7 +34,7 @@ class Heap : public std::enable_shared_from_this<Heap> {
 
  private:
   explicit Heap(std::size_t limit) : limit_(limit) {}
-  void charge(std::size_t bytes);
+  void require_of_system(std::size_t total);
   std::byte* take(std::size_t bytes);
   void give_back(std::byte* block, std::size_t bytes);
   void add_region(std::size_t bytes);
@@ -40,7 +43,8 @@ class Heap : public std::enable_shared_from_this<Heap> {
   std::atomic<std::size_t> in_use_ = 0;
   std::mutex mutex_;
   std::map<std::byte*, std::size_t> regions_;
-  Gaps free_;  // By address.
+  Gaps free_;                             // By address.
+  std::atomic<std::size_t> granted_ = 0;  // What the system was last found to have room for.
 };
 
 }  // namespace infer

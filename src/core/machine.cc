@@ -24,10 +24,20 @@ std::vector<int64_t> read_numbers(const path& file) {
   return numbers;
 }
 
+/// The sum of the numbers that follow these words at the starts of lines.
+int64_t read_fields(const path& file, std::initializer_list<std::string_view> names) {
+  std::ifstream in(file);
+  int64_t sum = 0;
+  for (std::string name, rest; in >> name && getline(in, rest);) {
+    if (std::ranges::count(names, name) > 0) sum += std::stoll(rest);
+  }
+  return sum;
+}
+
 /// The folders of this process's groups, and of their ancestors, whose limits bind it too.
-std::vector<path> cgroup_folders(const std::string& controller) {
+std::vector<path> cgroup_folders(const std::string& controller, const path& root = "/") {
   std::vector<path> folders;
-  std::ifstream in("/proc/self/cgroup");
+  std::ifstream in(root / "proc/self/cgroup");
   for (std::string id, controllers, group;
        getline(in, id, ':') && getline(in, controllers, ':') && getline(in, group);) {
     const bool unified = controllers.empty();
@@ -35,7 +45,7 @@ std::vector<path> cgroup_folders(const std::string& controller) {
         cat(',', controllers, ',').find(cat(',', controller, ',')) == std::string::npos) {
       continue;
     }
-    folders.push_back(path("/sys/fs/cgroup") / (unified ? "" : controller));
+    folders.push_back(root / "sys/fs/cgroup" / (unified ? "" : controller));
     for (const path& part : path(group).relative_path()) folders.push_back(folders.back() / part);
   }
   return folders;
@@ -55,11 +65,23 @@ int64_t cores_in_affinity_mask() {
   return std::ssize(cores);
 }
 
+/// What the two versions of cgroups call the same things.
+struct MemoryNames {
+  const char* limit;
+  const char* usage;
+  const char* active_cache;
+  const char* inactive_cache;
+};
+
+constexpr MemoryNames kMemoryNames[] = {
+    {"memory.max", "memory.current", "active_file", "inactive_file"},
+    {"memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file", "total_inactive_file"}};
+
 size_t count_memory() {
   int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   for (const path& folder : cgroup_folders("memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      for (const int64_t limit : read_numbers(folder / file)) bytes = std::min(bytes, limit);
+    for (const MemoryNames& names : kMemoryNames) {
+      for (const int64_t limit : read_numbers(folder / names.limit)) bytes = std::min(bytes, limit);
     }
   }
   return bytes;
@@ -83,5 +105,23 @@ size_t usable_memory() {
   static const size_t bytes = count_memory();
   return bytes;
 }
+
+size_t available_memory(const path& root) {
+  int64_t bytes = read_fields(root / "proc/meminfo", {"MemAvailable:", "SwapFree:"}) * 1024;
+  if (bytes == 0) return usable_memory();  // There is no /proc.
+  for (const path& folder : cgroup_folders("memory", root)) {
+    for (const MemoryNames& names : kMemoryNames) {
+      const auto limit = read_numbers(folder / names.limit);
+      const auto usage = read_numbers(folder / names.usage);
+      if (limit.empty() || usage.empty()) continue;
+      const int64_t cache =
+          read_fields(folder / "memory.stat", {names.active_cache, names.inactive_cache});
+      bytes = std::min(bytes, limit[0] - std::clamp<int64_t>(usage[0] - cache, 0, limit[0]));
+    }
+  }
+  return bytes;
+}
+
+size_t resident_memory() { return read_fields("/proc/self/status", {"RssAnon:"}) * 1024; }
 
 }  // namespace infer

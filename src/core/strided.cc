@@ -3,18 +3,20 @@
 #include <utility>
 
 #include "core/element_type.h"
+#include "core/text.h"
 
 namespace infer {
 namespace {
 
 template <class T>
 void copy_run(int64_t count, T* to, int64_t to_step, const T* from, int64_t from_step) {
-  if (to_step == 1 && from_step == 1) {
+  const bool is_dense = std::is_trivially_copyable_v<T> && to_step == 1;
+  if (is_dense && from_step == 1) {
     std::copy_n(from, count, to);
-  } else if (to_step == 1 && from_step == 0) {
+  } else if (is_dense && from_step == 0) {
     std::fill_n(to, count, T(*from));
   } else {
-    for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    for (int64_t i = 0; i < count; ++i) copy_element(to[i * to_step], from[i * from_step]);
   }
 }
 

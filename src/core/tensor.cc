@@ -6,22 +6,18 @@
 #include "core/convert.h"
 #include "core/job.h"
 #include "core/strided.h"
+#include "core/text.h"
 
 namespace infer {
 namespace {
 
-template <class T>
-std::shared_ptr<void> construct_in(const std::shared_ptr<void>& block, int64_t count) {
-  auto* const objects = static_cast<T*>(block.get());
-  std::uninitialized_default_construct_n(objects, count);
-  return {objects, [block, count](T* first) { std::destroy_n(first, count); }};
-}
-
 std::shared_ptr<void> allocate_elements(DType dtype, int64_t count) {
+  if (dtype == DType::String) return allocate_strings(count);
   auto block = Job::heap().allocate(checked_mul(count, static_cast<int64_t>(size_of(dtype))));
   if (is_plain(dtype)) return block;
-  return is_container(dtype) ? construct_in<Tensor>(block, count)
-                             : construct_in<std::string>(block, count);
+  auto* const items = static_cast<Tensor*>(block.get());
+  std::uninitialized_default_construct_n(items, count);
+  return {items, [block, count](Tensor* first) { std::destroy_n(first, count); }};
 }
 
 }  // namespace

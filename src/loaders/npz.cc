@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "loaders/elements.h"
 #include "loaders/file_kind.h"
 #include "loaders/npy.h"
@@ -32,12 +33,11 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
   fail(reason);
 }
 
-/// Arrays of zeros may shrink a thousandfold, so the ratio counts only beyond a size.
 void require_modest_expansion(std::uint64_t packed, double expanded) {
-  constexpr double kAlwaysAllowed = 1 << 30;
-  constexpr double kLargestRatio = 100;
-  if (expanded <= kAlwaysAllowed || expanded <= kLargestRatio * packed) return;
-  fail("its ", packed, " bytes would expand to over 1 GiB, and more than ", kLargestRatio,
+  if (expanded <= limits::kArchiveBytes || expanded <= 1.0 * limits::kArchiveExpansion * packed)
+    return;
+  fail("its ", packed, " bytes would expand to over 1 GiB, and more than ",
+       limits::kArchiveExpansion,
        " times their size. If that is meant, save it with numpy.savez, which does not compress.");
 }
 

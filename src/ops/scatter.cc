@@ -1,6 +1,7 @@
 #include "ops/scatter.h"
 
 #include "core/axis_change.h"
+#include "core/text.h"
 #include "ops/checks.h"
 #include "ops/combine.h"
 #include "ops/gather.h"
@@ -96,7 +97,8 @@ void GatherElements::evaluate(const Evaluation& call, const ForRanges& for_range
   const Picks picks(call.inputs[0], call.inputs[1], call.outputs[0], axis);
   with_copyable_type(call.inputs[0].dtype(), [&]<class T>(const T&) {
     for_ranges(call.outputs[0].size(), 1, [&](int64_t first, int64_t last) {
-      picks.for_each<T>(first, last, [](const T& element, T& result) { result = element; });
+      picks.for_each<T>(first, last,
+                        [](const T& element, T& result) { copy_element(result, element); });
     });
   });
 }
@@ -128,7 +130,7 @@ void Scatter::evaluate(const Evaluation& call, const ForRanges& for_ranges) cons
   };
   if (!reduction) {
     return with_copyable_type(y.dtype(), [&]<class T>(const T& type) {
-      update(type, [](T& element, const T& next) { element = next; });
+      update(type, [](T& element, const T& next) { copy_element(element, next); });
     });
   }
   with_machine_type(y.dtype(), [&]<class T>(T type) {

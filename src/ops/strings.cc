@@ -8,6 +8,7 @@
 #include "core/convert.h"
 #include "core/job.h"
 #include "core/measure.h"
+#include "core/text.h"
 #include "ops/checks.h"
 #include "ops/concat.h"
 #include "ops/containers.h"
@@ -67,7 +68,7 @@ Value map_elements(const Values& inputs, Function function) {
   };
   using Result = decltype(element({}, 0));
   const auto apply = [element](std::span<const Tensor> tensors, const Tensor& output, int64_t at) {
-    static_cast<Result*>(output.mutable_data())[at] = element(tensors, at);
+    copy_element(static_cast<Result*>(output.mutable_data())[at], element(tensors, at));
   };
   return wire(TextFunction{std::make_shared<TextFunction::Apply>(apply), dtype_of<Result>()},
               broadcast_together(inputs));
@@ -129,8 +130,8 @@ struct SplitStrings {
     auto from = words.begin();
     auto to = table.mutable_values<std::string>().begin();
     for (const int64_t count : counts) {
-      to = std::fill_n(std::move(from, from + count, to), most - count, padding);
-      from += count;
+      poll_cancellation();
+      for (int64_t at = 0; at < most; ++at) copy_element(*to++, at < count ? *from++ : padding);
     }
     call.outputs[0].mutable_items()[0] = table;
     call.outputs[2].mutable_values<int64_t>()[0] = most;

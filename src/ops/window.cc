@@ -20,16 +20,16 @@ void Window::check(const Dims& input) const {
   if (std::ssize(input) != rank()) {
     fail("a window over ", axes.size(), " axes needs an input with ", rank(), ", not ", input);
   }
-  // Kernels multiply these by strides unchecked, and do not poll for cancellation within a window.
-  constexpr int64_t kLargest = int64_t{1} << 26;
-  const auto is_in_range = [](int64_t setting) { return 1 <= setting && setting <= kLargest; };
+  const auto is_in_range = [](int64_t setting) {
+    return 1 <= setting && setting <= limits::kWindow;
+  };
   for (const WindowAxis& axis : axes) {
     if (!is_in_range(axis.size) || !is_in_range(axis.stride) || !is_in_range(axis.dilation) ||
         !is_in_range(volume(sizes()))) {
-      fail("a window's size, stride and dilation must be from 1 to ", kLargest);
+      fail("a window's size, stride and dilation must be from 1 to ", limits::kWindow);
     }
-    if (std::max(axis.pad_before.hint(), axis.pad_after.hint()) > kLargest) {
-      fail("a window's padding cannot exceed ", kLargest);
+    if (std::max(axis.pad_before.hint(), axis.pad_after.hint()) > limits::kWindow) {
+      fail("a window's padding cannot exceed ", limits::kWindow);
     }
     if (ask_less(axis.pad_before, 0) || ask_less(axis.pad_after, 0)) {
       fail("a window's padding cannot be negative");

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/job.h"
 #include "core/limits.h"
 #include "loaders/file_kind.h"
 #include "loaders/onnx/initializers.h"
@@ -197,6 +198,7 @@ class DocumentReader {
     std::vector<NodeDef> nodes;
     nodes.reserve(protos.size());
     for (const auto& proto : protos) {
+      poll_cancellation();
       NodeDef& node = nodes.emplace_back(NodeDef{
           .name = proto.name(),
           .domain = canonical_domain(proto.domain()),
@@ -285,8 +287,24 @@ Payloads parse_model(const ByteSource& source, pb::ModelProto& model) {
   });
 }
 
+/// Two bytes of a file can parse into two hundred, so they are held to the memory limit.
+google::protobuf::ArenaOptions charged_to_job() {
+  google::protobuf::ArenaOptions options;
+  options.block_alloc = [](size_t bytes) {
+    poll_cancellation();
+    auto block = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    Job::heap().charge(bytes);
+    return static_cast<void*>(block.release());
+  };
+  options.block_dealloc = [](void* block, size_t bytes) {
+    delete[] static_cast<std::byte*>(block);
+    Job::heap().refund(bytes);
+  };
+  return options;
+}
+
 Document read_model(const ByteSource& source, ExternalData external, int threads = 1) {
-  google::protobuf::Arena arena;
+  google::protobuf::Arena arena(charged_to_job());
   auto& model = *google::protobuf::Arena::Create<pb::ModelProto>(&arena);
   const Payloads payloads = parse_model(source, model);
   for (const auto& input : model.graph().input()) {
