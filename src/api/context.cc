@@ -23,7 +23,8 @@ struct Context::Impl {
   Executor executor;
 };
 
-Context::Context(const Model& model) : impl_(std::make_unique<Impl>(model)) {}
+Context::Context(const Model& model)
+    : impl_(translating_errors([&] { return std::make_unique<Impl>(model); })) {}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
@@ -37,6 +38,7 @@ NamedTensors Context::run(const NamedTensors& inputs, const RunOptions& options)
 }
 
 void Context::prepare(const InputShapes& shapes, const RunOptions& options) {
+  impl_->executor.cancellation().reset(options.timeout);
   translating_errors([&] {
     impl_->executor.prepare(impl_->placeholders(shapes), {options.outputs, options.last_position});
   });

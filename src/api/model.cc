@@ -1,5 +1,7 @@
 #include "api/model_impl.h"
 #include "backends/registry.h"
+#include "core/float_mode.h"
+#include "core/job.h"
 #include "core/machine.h"
 #include "infer/context.h"
 #include "loaders/onnx/reader.h"
@@ -9,13 +11,17 @@
 namespace infer {
 namespace {
 
-std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options,
-                                         const std::function<onnx::Document()>& read) {
+template <class Read>
+std::shared_ptr<Model::Impl> make_engine(const ModelOptions& options, const Read& read) {
+  const FloatMode mode(FloatMode::Denormals::Kept);
+  Cancellation deadline;
+  deadline.reset(options.load_timeout);
   return translating_errors([&] {
     auto engine = std::make_shared<Model::Impl>(
         open_device(options.device, options.threads, options.allow_tf32), options.memory_limit,
         options.optimize,
         [&](WeightStore& weights) {
+          const Job job(Job::heap(), &deadline);
           return onnx::make_source(read(), weights, options.custom_operators);
         },
         options.cache_limit, options.threads);

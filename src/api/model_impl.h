@@ -17,13 +17,16 @@ inline std::string kernel_name(const BoundStep& bound) {
                                       : std::string(bound.launch->method);
 }
 
+/// It is made in advance, since a copy needs no memory.
+inline const Error kOutOfMemory("out of memory", Error::Kind::OutOfMemory);
+
 /// Keeps the promise that only `Error` is thrown, where the C++ library runs out of memory.
 template <class Work>
 auto translating_errors(const Work& work) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    throw Error("out of memory", Error::Kind::OutOfMemory);
+    throw Error(kOutOfMemory);
   } catch (const std::length_error&) {
     throw Error("out of memory: a size is too large", Error::Kind::OutOfMemory);
   }

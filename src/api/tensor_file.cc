@@ -5,6 +5,7 @@
 #include <map>
 #include <system_error>
 
+#include "api/model_impl.h"
 #include "core/error.h"
 #include "loaders/npy.h"
 #include "loaders/npz.h"
@@ -33,7 +34,8 @@ std::map<std::size_t, fs::path> numbered_files(const fs::path& folder, std::stri
 
 template <class Read>
 auto reading(const fs::path& path, const Read& read) {
-  return at_place([&] { return cat("cannot read ", quote(path.native())); }, read);
+  return at_place([&] { return cat("cannot read ", quote(path.native())); },
+                  [&] { return translating_errors(read); });
 }
 
 NamedTensors read_data_set(const fs::path& folder, std::string_view kind,
@@ -82,7 +84,8 @@ void write_tensors(const fs::path& path, const NamedTensors& tensors) {
     }
     write_npy(path, tensors.at(0));
   };
-  at_place([&] { return cat("cannot write ", quote(path.native())); }, write);
+  at_place([&] { return cat("cannot write ", quote(path.native())); },
+           [&] { translating_errors(write); });
 }
 
 DType numpy_dtype(DType dtype) { return npy_dtype(dtype); }

@@ -42,6 +42,8 @@ void set_option(ModelOptions& options, const std::string& name, const std::strin
     options.memory_limit = parse_number<size_t>(value);
   } else if (name == "cache_limit") {
     options.cache_limit = parse_number<size_t>(value);
+  } else if (name == "load_timeout") {
+    options.load_timeout.emplace(parse_number<double>(value));
   } else if (name == "external_data_folder") {
     options.external_data_folder = value;
   } else {

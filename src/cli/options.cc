@@ -128,6 +128,12 @@ void add_common_options(CLI::App& command, Options& options) {
           "Fail if a run takes longer")
       ->type_name("SECONDS")
       ->check(positive());
+  command
+      .add_option_function<double>(
+          "--load-timeout", [&](double seconds) { model.load_timeout.emplace(seconds); },
+          "Fail if loading takes longer")
+      ->type_name("SECONDS")
+      ->check(positive());
   command.add_option("--seed", options.seed, "Make random operators repeat")->type_name("N");
 }
 

@@ -35,7 +35,7 @@ void Cancellation::reset(std::optional<std::chrono::duration<double>> timeout) {
 
 void Cancellation::throw_if_due() const {
   if (!is_due()) return;
-  throw Error(requested_ ? "the run was cancelled" : "the run passed its timeout",
+  throw Error(requested_ ? "the run was cancelled" : "the call passed its timeout",
               Error::Kind::Cancelled);
 }
 

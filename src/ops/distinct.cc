@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/element_type.h"
-#include "core/job.h"
+#include "core/pacer.h"
 
 namespace infer {
 namespace {
@@ -28,15 +28,17 @@ void find_leaders(const Tensor& matrix, std::span<int64_t> order, std::span<int6
                                                 precedes<T>);
   };
   std::iota(order.begin(), order.end(), int64_t{0});
+  Pacer pacer;
   if (width == 1) {
-    std::ranges::stable_sort(
-        order, [&](int64_t a, int64_t b) { return precedes(elements[a], elements[b]); });
+    std::ranges::stable_sort(order, pacer.paced([&](int64_t a, int64_t b) {
+      return precedes(elements[a], elements[b]);
+    }));
   } else {
-    std::ranges::stable_sort(order, less);
+    std::ranges::stable_sort(order, pacer.paced(less));
   }
-  poll_cancellation();
   int64_t leader = -1;
   for (const int64_t row : order) {
+    pacer.tick();
     if (leader < 0 || less(leader, row)) leader = row;
     leaders[row] = leader;
   }
@@ -64,7 +66,8 @@ void Distinct::evaluate(const Evaluation& call) const {
   std::ranges::fill(firsts, 0);
   std::ranges::fill(sizes, 0);
   int64_t count = 0;
-  for (const int64_t row : order) {
+  for (Pacer pacer; const int64_t row : order) {
+    pacer.tick();
     if (leaders[row] == row) firsts[count++] = row;
     groups[row] = leaders[row] == row ? count - 1 : groups[leaders[row]];
     ++sizes[groups[row]];

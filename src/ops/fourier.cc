@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/element_type.h"
+#include "core/pacer.h"
 #include "ops/checks.h"
 
 namespace infer {
@@ -51,7 +52,8 @@ class Passes {
  public:
   explicit Passes(int64_t length)
       : length_(length), factors_(small_factors(length).value()), roots_(length) {
-    for (int64_t i = 0; i < length; ++i) roots_[i] = turned(i, length);
+    Pacer pacer;
+    for (int64_t i = 0; i < length; ++i) roots_[i] = pacer.paced(turned)(i, length);
   }
 
   int64_t length() const { return length_; }
@@ -60,6 +62,7 @@ class Passes {
   void run(Complex*& signal, Complex*& spare) const {
     int64_t stride = 1;
     for (const int64_t factor : factors_) {
+      if (constexpr int64_t kLong = 1 << 16; length_ > kLong) poll_cancellation();
       const int64_t part = length_ / factor;
       for (int64_t start = 0; start < part; start += stride) {
         const Complex* const from = signal + start;
@@ -113,7 +116,9 @@ class Transform {
     const Signal work(2 * room());
     Complex* signal = work.data();
     Complex* spare = signal + room();
+    Pacer pacer;
     for (int64_t i = 0, square = 0; i < length; square = (square + 2 * i++ + 1) % (2 * length)) {
+      pacer.tick();
       chirp_[i] = turned(square, 2 * length);
       signal[i] = signal[(room() - i) % room()] = std::conj(chirp_[i]) / double(room());
     }

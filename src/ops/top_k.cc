@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/pacer.h"
 #include "ops/checks.h"
 #include "ops/combine.h"
 #include "ops/scatter.h"
@@ -67,18 +68,20 @@ class Selection {
 
   /// Lists what beats the worst kept so far, and prunes the list whenever it is full.
   void collect_and_prune(const T* line, int64_t step) {
+    Pacer pacer;
+    const auto less = pacer.paced(std::less());
     int64_t at = 0;
     for (; at < std::ssize(list_); ++at) list_[at] = {key_of(line[at * step]), at};
     const auto kept = list_.begin() + count_;
     for (auto end = list_.end(); end != kept;) {
-      std::nth_element(list_.begin(), kept - 1, end);
+      std::nth_element(list_.begin(), kept - 1, end, less);
       const T bound = line[kept[-1].second * step];
       for (end = kept; end != list_.end() && (at = next_contender(line, step, at, bound)) < length_;
            ++at) {
         *end++ = {key_of(line[at * step]), at};
       }
     }
-    std::sort(list_.begin(), kept);
+    std::sort(list_.begin(), kept, less);
   }
 
   int64_t count_;

@@ -49,15 +49,17 @@ nb::dict keywords_of(const ModelOptions& options) {
 Model load(nb::handle source, std::string device, int threads, bool optimize, size_t memory_limit,
            const std::optional<path>& external_data_folder,
            std::vector<CustomOperator> custom_operators, std::optional<size_t> cache_limit,
-           bool allow_tf32) {
-  const ModelOptions options{.device = std::move(device),
-                             .threads = threads,
-                             .optimize = optimize,
-                             .memory_limit = memory_limit,
-                             .external_data_folder = external_data_folder.value_or(path()),
-                             .custom_operators = std::move(custom_operators),
-                             .cache_limit = cache_limit.value_or(ModelOptions::kUnbounded),
-                             .allow_tf32 = allow_tf32};
+           bool allow_tf32, std::optional<double> load_timeout) {
+  const ModelOptions options{
+      .device = std::move(device),
+      .threads = threads,
+      .optimize = optimize,
+      .memory_limit = memory_limit,
+      .external_data_folder = external_data_folder.value_or(path()),
+      .custom_operators = std::move(custom_operators),
+      .cache_limit = cache_limit.value_or(ModelOptions::kUnbounded),
+      .allow_tf32 = allow_tf32,
+      .load_timeout = std::optional<std::chrono::duration<double>>(load_timeout)};
   const auto picklable = [&](const Model& model, const auto& origin) {
     return with_recipe(model, nb::type<Model>(), nb::make_tuple(origin), keywords_of(options));
   };
@@ -96,7 +98,7 @@ void bind_model(nb::module_& module) {
       .def(nb::new_(&load), "source"_a, nb::kw_only(), "device"_a = "cpu", "threads"_a = 0,
            "optimize"_a = true, "memory_limit"_a = 0, "external_data_folder"_a = nb::none(),
            "custom_operators"_a = nb::tuple(), "cache_limit"_a.none() = 0, "allow_tf32"_a = false,
-           "Loads an ONNX model from a path, or from bytes.")
+           "load_timeout"_a = nb::none(), "Loads an ONNX model from a path, or from bytes.")
       .def_prop_ro("inputs", &Model::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Model::outputs, nb::rv_policy::copy)
       .def_prop_ro("metadata", &Model::metadata)

@@ -54,8 +54,12 @@ class Cache {
   std::vector<Pointer> insert(const Shape& key, Pointer value, std::size_t bytes) {
     std::vector<Pointer> evicted;
     const std::scoped_lock lock(mutex_);
-    const auto [place, is_new] = index_.try_emplace(key);
-    if (is_new) place->second = entries_.insert(entries_.begin(), {key});
+    auto place = index_.find(key);
+    if (place == index_.end()) {
+      std::list<Entry> fresh = {{key}};  // Spliced in once nothing more can throw.
+      place = index_.emplace(key, fresh.begin()).first;
+      entries_.splice(entries_.begin(), fresh);
+    }
     use(place->second);
     Entry& entry = entries_.front();
     bytes_ += bytes - std::exchange(entry.bytes, bytes);

@@ -9,6 +9,7 @@
 #include "core/float_mode.h"
 #include "core/graph_ops.h"
 #include "core/hash.h"
+#include "runtime/arena_guard.h"
 #include "runtime/launch.h"
 #include "runtime/residence.h"
 
@@ -47,9 +48,13 @@ void Executor::set_seed(std::uint64_t seed) { entropy = {.seed = seed}; }
 void Executor::LetGo::operator()(Executor* self) const {
   // An arena that was grown for a call that failed could leave no room for a smaller one.
   if (std::uncaught_exceptions() > 0) self->arena_.reset();
-  // Assigning keeps the memory of their shapes, which the next call would allocate again.
-  static const Tensor nothing;
-  std::ranges::fill(self->call_.inputs, nothing);
+  try {
+    // Assigning keeps the memory of their shapes, which the next call would allocate again.
+    static const Tensor nothing;
+    std::ranges::fill(self->call_.inputs, nothing);
+  } catch (const std::bad_alloc&) {
+    self->call_.inputs.clear();
+  }
   self->buffers_.clear();
   self->outputs_.clear();
   self->on_device_ = {};
@@ -101,7 +106,7 @@ NamedTensors Executor::run(const NamedTensors& inputs, const Selection& selectio
 }
 
 void Executor::prepare(const NamedTensors& inputs, const Selection& selection) {
-  const Job job(engine_.heap());
+  const Job job(engine_.heap(), &cancellation_);
   const FloatMode mode(FloatMode::Denormals::Kept);
   const std::unique_ptr<Executor, LetGo> cleanup(this);
   make_call(inputs, selection, {}, [&](const StateStart& /*start*/) { choose_plan(); });
@@ -321,7 +326,10 @@ Address Executor::resolve(const Reference& reference) const {
 }
 
 void Executor::run_steps(const Binding& binding) {
+  const std::span guarded(static_cast<std::byte*>(arena_.get()),
+                          kIsSanitized && engine_.device().is_host() ? arena_bytes_ : 0);
   for (const BoundStep& bound : binding.steps()) {
+    const ArenaGuard guard(binding, bound, guarded);
     addresses_.clear();
     for (const Reference& operand : bound.operands) addresses_.push_back(resolve(operand));
     const auto start = observer_ ? Cancellation::Clock::now() : Cancellation::Clock::time_point();

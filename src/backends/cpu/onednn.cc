@@ -8,6 +8,7 @@
 
 #include "core/float_mode.h"
 #include "core/job.h"
+#include "infer/stop_check.h"
 
 namespace infer::cpu::onednn {
 namespace {
@@ -31,7 +32,9 @@ class PoolAdapter final : public dnnl::threadpool_interop::threadpool_iface {
   void wait() override {}
 
   void parallel_for(int count, const std::function<void(int, int)>& task) override {
-    const Job uninterrupted(Job::heap());  // oneDNN is not written to have exceptions pass through.
+    // oneDNN is not written to have exceptions pass through.
+    const Job uninterrupted(Job::heap());
+    const StopCheck unstopped([] { return false; });
     threads_.for_each(count, [&](int64_t index, int) { task(static_cast<int>(index), count); });
   }
 

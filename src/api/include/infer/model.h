@@ -1,11 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +43,8 @@ struct ModelOptions {
   std::size_t cache_limit = 0;
   /// Lets a GPU round the factors of float32 products to ten bits, as its tensor cores need.
   bool allow_tf32 = false;
+  /// Loading throws a `Cancelled` error once this has passed.
+  std::optional<std::chrono::duration<double>> load_timeout = {};
 };
 
 struct ModelStatistics {

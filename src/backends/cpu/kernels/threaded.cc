@@ -1,4 +1,5 @@
 #include "backends/cpu/kernel_table.h"
+#include "core/job.h"
 #include "core/measure.h"
 #include "ops/couple_pairs.h"
 #include "ops/cumulate.h"
@@ -99,6 +100,18 @@ class HostKernel final : public InPlaceKernel {
   void evaluate(const Op& op, const Evaluation& call) const override { op.evaluate(call); }
 };
 
+/// Long items allocate and poll as they go, so the workers join the caller's job for them.
+void spread(const Threads& threads, int64_t items, int64_t cost, const RangeWork& work) {
+  constexpr int64_t kLongItem = 1 << 16;
+  Heap& heap = Job::heap();
+  const Cancellation* const cancellation = Job::cancellation();
+  threads.for_ranges(items, cost, [&](int64_t first, int64_t last, int) {
+    if (cost < kLongItem) return work(first, last);
+    const Job job(heap, cancellation);
+    work(first, last);
+  });
+}
+
 class ThreadedKernel final : public InPlaceKernel {
  public:
   static bool accepts(const Site& site) {
@@ -109,8 +122,7 @@ class ThreadedKernel final : public InPlaceKernel {
       : InPlaceKernel(site),
         row_(*row_of(site.op)),
         for_ranges_([threads = site.threads](int64_t items, int64_t cost, const RangeWork& work) {
-          threads.for_ranges(items, cost,
-                             [&](int64_t first, int64_t last, int) { work(first, last); });
+          spread(threads, items, cost, work);
         }) {}
 
   std::string name() const override { return "threaded"; }

@@ -98,8 +98,8 @@ infer_error* infer_tensor_item(const infer_tensor* tensor, size_t index, infer_t
 // Models
 
 infer_error* infer_options_new(infer_options** options);
-/// Sets "device", "threads", "memory_limit", "cache_limit" or "external_data_folder"; or, to "true"
-/// or "false", "optimize" or "allow_tf32".
+/// Sets "device", "threads", "memory_limit", "cache_limit", "load_timeout" (in seconds) or
+/// "external_data_folder"; or, to "true" or "false", "optimize" or "allow_tf32".
 infer_error* infer_options_set(infer_options* options, const char* name, const char* value);
 void infer_options_free(infer_options* options);
 
