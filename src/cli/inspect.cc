@@ -1,8 +1,5 @@
-#include <cerrno>
-#include <fstream>
-#include <system_error>
-
 #include "commands.h"
+#include "files/disk.h"
 #include "words.h"
 
 namespace infer::cli {
@@ -11,12 +8,7 @@ namespace {
 constexpr double kSecondsToProfile = 0.5;
 
 void write_text(const std::filesystem::path& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (file) return;
-  const std::string reason = std::generic_category().message(errno);
-  throw Error("cannot write " + quote(path.native()) + ": " + reason);
+  naming_file("write", path, [&] { write_bytes(path, text); });
 }
 
 bool wants_plan(const Options& options) {

@@ -52,7 +52,10 @@ std::string read_text(const fs::path& path) {
   return text;
 }
 
-void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+void replace_file(const fs::path& name, const std::function<void(const fs::path&)>& write) {
+  // A pipe or a device, such as /dev/stdout, must not be replaced, and neither must a link.
+  if (fs::is_other(name)) return write(name);
+  const fs::path path = fs::weakly_canonical(name);
   const fs::path partial = path.native() + '.' + std::to_string(getpid()) + ".partial";
   try {
     write(partial);

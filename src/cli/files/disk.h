@@ -18,7 +18,7 @@ std::string read_bytes(const std::filesystem::path& path);
 std::string read_text(const std::filesystem::path& path);
 
 /// Has `write` make a file beside `path`, and renames that. A failure leaves any older file alone.
-void replace_file(const std::filesystem::path& path,
+void replace_file(const std::filesystem::path& name,
                   const std::function<void(const std::filesystem::path&)>& write);
 void write_bytes(const std::filesystem::path& path, std::string_view bytes);
 
