@@ -6,6 +6,7 @@ option(INFER_INSTALL "Make rules for `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_BUNDLE "Install the libraries that infer needs along with it" ${INFER_SHARED})
 option(INFER_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(INFER_SANITIZE "" CACHE STRING "Instrument the build: address or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -29,6 +30,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 add_compile_options(-Wno-maybe-uninitialized)
 add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
+if(INFER_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -24,6 +24,7 @@ endfunction()
 function(list_symbols result filter)
   set(objects ${OBJECTS})
   list(FILTER objects INCLUDE REGEX ${filter})
+  list(FILTER objects EXCLUDE REGEX "\\.pch$")
   execute_process(COMMAND ${NM} --defined-only --extern-only --no-sort ${ARGN} ${objects}
     OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL " [A-Za-z] [^\n]+" ${result} "${text}")

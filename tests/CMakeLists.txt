@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(conformance)
+add_subdirectory(fuzz)
 if(INFER_PYTHON)
   add_subdirectory(python)
   add_subdirectory(files)
@@ -19,7 +20,7 @@ set_target_properties(infer_internals PROPERTIES
 file(CREATE_LINK ../lib/infer ${CMAKE_CURRENT_BINARY_DIR}/infer SYMBOLIC)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/(conformance|devices|neon|package)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(conformance|devices|fuzz|neon|package)/")
 add_executable(infer_tests ${sources})
 # Tests are many and quick, so the time to compile them matters more than the time to run them.
 target_compile_options(infer_tests PRIVATE -O1)

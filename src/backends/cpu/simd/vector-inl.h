@@ -81,7 +81,7 @@ HWY_INLINE void prefetch_to_read(const void* line) { __builtin_prefetch(line); }
 
 /// Also takes the line from any other core that has it.
 HWY_INLINE void prefetch_to_write(const void* line) {
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && HWY_COMPILER_GCC_ACTUAL
   asm volatile("prefetchw %a0" : : "p"(line));  // The builtin emits it only for named processors.
 #else
   __builtin_prefetch(line, 1);

@@ -1,0 +1,37 @@
+# Coverage of the harness would only distract the fuzzer.
+if(INFER_SANITIZE STREQUAL "address")
+  add_compile_options(-fno-sanitize=all)
+endif()
+
+add_library(infer_fuzz_support STATIC cases.cc mutator.cc ../support/files.cc)
+target_include_directories(infer_fuzz_support PUBLIC ..)
+target_compile_definitions(infer_fuzz_support PUBLIC INFER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(infer_fuzz_support PUBLIC -O1)
+target_link_libraries(infer_fuzz_support PUBLIC infer::infer ONNX::onnx protobuf::libprotobuf)
+link_libraries(infer_fuzz_support)
+
+add_library(infer_fuzz_allocator OBJECT allocator.cc)
+add_library(infer_fuzz_driver OBJECT driver.cc)
+foreach(target IN ITEMS models files)
+  add_library(infer_fuzz_${target} OBJECT ${target}.cc)
+  add_executable(try_${target})
+  target_link_libraries(try_${target} PRIVATE
+    infer_fuzz_${target} infer_fuzz_driver infer_fuzz_allocator)
+  if(INFER_SANITIZE STREQUAL "address")
+    add_executable(fuzz_${target} libfuzzer.cc)
+    target_link_libraries(fuzz_${target} PRIVATE infer_fuzz_${target} infer_fuzz_allocator)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+target_link_libraries(infer_fuzz_files PUBLIC infer_files)
+add_executable(starve starve.cc)
+target_link_libraries(starve PRIVATE infer_fuzz_allocator)
+add_executable(soak soak.cc)
+
+# The short forms. `make fuzz` and `make soak` run the long ones.
+add_test(NAME Fuzz.ModelSeedsAreValid COMMAND try_models seeds)
+add_test(NAME Fuzz.MutatedModels COMMAND try_models mutants 0 10000)
+add_test(NAME Fuzz.DamagedModels COMMAND try_models damage 70 8)
+add_test(NAME Fuzz.FileSeedsAreValid COMMAND try_files seeds)
+add_test(NAME Fuzz.MutatedFiles COMMAND try_files mutants 0 20000)
+add_test(NAME Fuzz.DamagedFiles COMMAND try_files damage 0 100)
