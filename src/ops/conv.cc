@@ -111,8 +111,9 @@ Value Conv::gradient(const Backward& back) const {
   const Values operands{back.gradient, back.inputs[1]};
   ConvTranspose adjoint{window, groups, Dims(window.axes.size())};
   const Dims reached = adjoint.infer(operands)[0].shape;
-  for (int axis = 2; axis < x.rank(); ++axis)
+  for (int axis = 2; axis < x.rank(); ++axis) {
     adjoint.extra[axis - 2] = x.size(axis) - reached[axis];
+  }
   return wire(adjoint, operands);
 }
 

@@ -38,8 +38,9 @@ Model fix_inputs(const Model& model, const std::optional<Values>& inputs,
                     shapes.value_or(InputShapes())};
   const Model result = fix(model, fixed);
   Values copies;
-  for (const auto& [name, tensor] : fixed.inputs)
+  for (const auto& [name, tensor] : fixed.inputs) {
     copies[text_from(name)] = to_python(tensor.clone());
+  }
   return made_by("fix", result, model, copies, dimensions, shapes);
 }
 

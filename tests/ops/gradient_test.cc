@@ -82,8 +82,9 @@ void expect_finite_differences(const std::vector<Shape>& shapes,
                                const std::vector<Formula>& formulas, float low = -1,
                                float high = 1) {
   Tensors inputs;
-  for (const Shape& shape : shapes)
+  for (const Shape& shape : shapes) {
     inputs.push_back(random_floats(shape, inputs.size() + 1, low, high));
+  }
   for (size_t index = 0; index < formulas.size(); ++index) {
     SCOPED_TRACE(cat("formula ", index));
     expect_finite_differences_at(formulas[index], inputs);
