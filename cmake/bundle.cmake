@@ -27,7 +27,7 @@ function(rename_symbols file)
   execute_process(COMMAND ${NM} --dynamic --just-symbols --without-symbol-versions ${file}
     OUTPUT_VARIABLE lines COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[^\n]+" names "${lines}")
-  list(FILTER names INCLUDE REGEX "6google8protobuf|_2eproto$|4absl|4onnx|3re2|3hwy|dnnl")
+  list(FILTER names INCLUDE REGEX "6google8protobuf|_2eproto|4absl|4onnx|3re2|3hwy|dnnl")
   list(FILTER names EXCLUDE REGEX "5infer|\\.infer$")
   if(names)
     list(TRANSFORM names REPLACE ".+" "\\0 \\0.infer\n")
