@@ -2,6 +2,8 @@
 //
 //     infer_conformance            checks that exactly the cases in known_failures.txt fail
 //     infer_conformance REGEX      runs the cases whose names match, and reports on each
+//
+// They run on the device in $INFER_TEST_DEVICE, or else on the CPU.
 
 #include <algorithm>
 #include <cstdlib>
@@ -52,9 +54,12 @@ void check_data_set(const Model& model, const fs::path& data_set) {
 
 /// Why the case fails, in one line. Empty if it passes.
 std::string failure_of(const fs::path& folder) {
+  const char* const device = std::getenv("INFER_TEST_DEVICE");
   for (const bool optimize : {false, true}) {
     try {
-      const Model model = Model::load(folder / "model.onnx", {.threads = 1, .optimize = optimize});
+      const Model model =
+          Model::load(folder / "model.onnx",
+                      {.device = device ? device : "cpu", .threads = 1, .optimize = optimize});
       const std::set<fs::path> data_sets = folders_in(folder);
       if (data_sets.empty()) return "it has no data set";
       for (const fs::path& data_set : data_sets) check_data_set(model, data_set);

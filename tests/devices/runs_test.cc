@@ -132,6 +132,27 @@ TEST_P(OnEachDevice, BlamesOnlyTheThreadThatHasABadIndex) {
   }
 }
 
+// A library that turns a request down costs only speed, so nothing else would show it.
+TEST_P(OnEachDevice, UsesItsLibraries) {
+  const auto kernel_of = [](const std::string& text, const Tensor& x) {
+    return inspect(model_from_text(text, {.device = GetParam()}), {{"x", x}}).steps.at(0).kernel;
+  };
+  const std::string product = "g (float[64, 64] x) => (float[64, 64] y) { y = MatMul(x, x) }";
+  if (GetParam().starts_with("opencl")) {
+    EXPECT_EQ(kernel_of(product, random_floats({64, 64})), "CLBlast");
+    return;
+  }
+  if (!GetParam().starts_with("cuda")) GTEST_SKIP() << "it has none";
+  EXPECT_EQ(kernel_of(product, random_floats({64, 64})), "cuBLASLt");
+  const std::string convolution = R"(g (float[32, 3, 3, 32] x) => (float[32, 32, 3, 3] y) {
+    first = Transpose <perm = [0, 3, 1, 2]> (x)
+    y = Conv <pads = [1, 1, 1, 1]> (first, first) })";
+  EXPECT_EQ(kernel_of(convolution, random_floats({32, 3, 3, 32})), "cuDNN");
+  const std::string attention = R"(<ir_version: 11, opset_import: ["": 23]>
+    g (float16[1, 4, 64, 64] x) => (float16[1, 4, 64, 64] y) { y = Attention(x, x, x) })";
+  EXPECT_EQ(kernel_of(attention, random_floats({1, 4, 64, 64}).cast(DType::F16)), "cuDNN");
+}
+
 TEST_P(OnEachDevice, AgreesWithTheReferenceWhenCompared) {
   const Model model =
       model_from_text("g (float[N] x) => (float[N] y) { y = Exp(x) }", {.device = GetParam()});

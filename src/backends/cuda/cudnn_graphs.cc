@@ -40,6 +40,11 @@ class Descriptor {
     return *this;
   }
 
+  size_t count(Name name, Type type) const {
+    int64_t elements = 0;
+    check(cudnnBackendGetAttribute(handle, name, type, 0, &elements, nullptr));
+    return elements;
+  }
   /// Fills in as many as there are room for, and returns those.
   template <class T>
   std::span<T> get(Name name, Type type, std::span<T> room) const {
@@ -118,9 +123,9 @@ class OperationGraph {
             .link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
             .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, CUDNN_HEUR_MODE_A)
             .finalize();
-    constexpr size_t kMostCandidates = 32;
     const size_t first = descriptors_.size();
-    std::array<cudnnBackendDescriptor_t, kMostCandidates> room{};
+    std::vector<cudnnBackendDescriptor_t> room(
+        heuristic.count(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR));
     for (auto& candidate : room) candidate = add(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).handle;
     const size_t count = heuristic
                              .get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
