@@ -6,6 +6,9 @@ import onnx.parser
 import pytest
 
 KEYS = [device.key for backend in infer.list_devices() for device in backend.devices]
+NEGATION = onnx.parser.parse_model(
+    '<ir_version: 10, opset_import: ["": 21]> g (float[N] x) => (float[N] y) { y = Neg(x) }'
+).SerializeToString()
 
 
 @pytest.fixture(params=KEYS)
@@ -37,9 +40,7 @@ def test_tensors_are_written_read_counted_and_freed(device: infer.Device) -> Non
 
 
 def test_outputs_stay_and_come_back_as_inputs(device: infer.Device) -> None:
-    text = '<ir_version: 10, opset_import: ["": 21]> g (float[N] x) => (float[N] y) { y = Neg(x) }'
-    source = onnx.parser.parse_model(text).SerializeToString()
-    context = infer.Context(infer.Model(source, device=device.key, allow_tf32=True))
+    context = infer.Context(infer.Model(NEGATION, device=device.key, allow_tf32=True))
     y = context.run({"x": [1, 2]}, on_device=["y"])["y"]
     target = device.empty((2,))
     assert context.run({"x": y}, into={"y": target})["y"] is target
@@ -62,3 +63,16 @@ def test_accepts_and_compiles(device: infer.Device) -> None:
     assert function.variables == ["a", "x"]
     result = function(a=2.0, x=device.upload(np.arange(3, dtype=np.float32)))
     assert device.read(result).tolist() == [1, 3, 5]
+
+
+def test_a_session_takes_cuda_if_it_is_there() -> None:
+    providers = [("CUDAExecutionProvider", {"device_id": 0})]
+    if "cuda:0" in KEYS:
+        assert infer.InferenceSession(NEGATION, providers=providers).model.device.startswith(
+            "cuda:0"
+        )
+    else:
+        with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
+            assert infer.InferenceSession(NEGATION, providers=providers).model.device.startswith(
+                "cpu"
+            )

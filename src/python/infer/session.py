@@ -1,6 +1,7 @@
 """ONNX Runtime's common calls, for programs that were written against them."""
 
 import enum
+import itertools
 import os
 import threading
 import time
@@ -9,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._core import CancelledError, Context, Model, Port
+from ._core import CancelledError, Context, Device, Model, Port
 
 __all__ = [
     "ExecutionMode",
@@ -25,6 +26,7 @@ __all__ = [
 Provider = str | tuple[str, Mapping[str, Any]]
 
 _CPU = "CPUExecutionProvider"
+_CUDA = "CUDAExecutionProvider"
 # ONNX's names for the types that NumPy calls otherwise.
 _TYPE_NAMES = {
     "float32": "float",
@@ -122,7 +124,7 @@ class ModelMetadata:
 
 
 def get_available_providers() -> list[str]:
-    return [_CPU]
+    return [_CPU] if Device.find("cuda").fallback_reason else [_CUDA, _CPU]
 
 
 class InferenceSession:
@@ -203,10 +205,12 @@ class InferenceSession:
 
 def _choose(providers: Sequence[Provider], options: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
     """The first of these providers that is present, and its device."""
-    for provider in providers:
-        name = provider if isinstance(provider, str) else provider[0]
+    for provider, settings in itertools.zip_longest(providers, options[: len(providers)]):
+        name, own = (provider, settings or {}) if isinstance(provider, str) else provider
         if name == _CPU:
             break
+        if name == _CUDA and name in get_available_providers():
+            return name, f"cuda:{own.get('device_id', 0)}"
         warnings.warn(f"{name} is not among {get_available_providers()}: skipped", stacklevel=3)
     return _CPU, "cpu"
 
