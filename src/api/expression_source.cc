@@ -46,7 +46,7 @@ class Parser {
 
  private:
   Term comparison() {
-    const Term left = sum();
+    Term left = sum();
     if (take("==")) return apply(Fn::Equal, {left, sum()});
     if (take("<=")) return apply(Fn::LessOrEqual, {left, sum()});
     if (take(">=")) return apply(Fn::LessOrEqual, {sum(), left});
@@ -82,8 +82,9 @@ class Parser {
     rest_.remove_prefix(name.size());
     if (take("(")) return call(name);
     const auto position = std::ranges::find(variables, name, &Port::name) - variables.begin();
-    if (position == std::ssize(variables))
+    if (position == std::ssize(variables)) {
       variables.push_back({.name = name, .is_type_open = true});
+    }
     return static_cast<int>(position);
   }
 
@@ -161,8 +162,9 @@ class Emitter {
 
  private:
   std::pair<int, DType> emit(const Term& term, DType for_number) {
-    if (const int* variable = std::get_if<int>(&term))
+    if (const int* variable = std::get_if<int>(&term)) {
       return {*variable, inputs_[*variable].dtype()};
+    }
     if (const double* number = std::get_if<double>(&term)) {
       const Tensor typed = Tensor::scalar(*number).cast(for_number);
       if (!is_float(for_number) && typed.cast(DType::F64).values<double>()[0] != *number) {

@@ -122,15 +122,20 @@ void bind_what_devices_make(nb::module_& module) {
              for (const Tensor& copy : loan.tensors()) copies.push_back({copy});
              return copies;
            })
-      .def("__exit__", [](Loan& loan, const nb::args&) { loan.end(); });
+      .def(
+          "__exit__", [](Loan& loan, const nb::args&) { loan.end(); },
+          nb::sig("def __exit__(self, *exception: object) -> None"));
 
   nb::class_<FusedFunction>(module, "FusedFunction", "An expression that is one kernel.")
       .def_prop_ro("variables", &FusedFunction::variables)
       .def_prop_ro("model", &FusedFunction::model, nb::rv_policy::copy)
-      .def("__call__", [](const FusedFunction& function, const nb::kwargs& arguments) {
-        const NamedTensors tensors = tensors_of(arguments);
-        return DeviceTensor{without_gil([&] { return function(tensors); })};
-      });
+      .def(
+          "__call__",
+          [](const FusedFunction& function, const nb::kwargs& arguments) {
+            const NamedTensors tensors = tensors_of(arguments);
+            return DeviceTensor{without_gil([&] { return function(tensors); })};
+          },
+          nb::sig("def __call__(self, **arguments: object) -> DeviceTensor"));
 }
 
 }  // namespace
@@ -160,7 +165,8 @@ void bind_device(nb::module_& module) {
       .def("write", &write, "tensor"_a, "values"_a, "first"_a = 0)
       .def("usage", &Device::usage, WithoutGil())
       .def("dispose", &Device::dispose, WithoutGil(), "Frees all its tensors.")
-      .def("borrow", &borrow, "Puts copies of arrays here, for the length of a `with` block.")
+      .def("borrow", &borrow, nb::sig("def borrow(self, *arrays: object) -> Loan"),
+           "Puts copies of arrays here, for the length of a `with` block.")
       .def("accepts", &accepts, "node"_a, "inputs"_a, "constants"_a = nb::none(),
            "Whether it has kernels for an ONNX node, on inputs of these dtypes and shapes.")
       .def("compile", &Device::compile, "expression"_a, WithoutGil(),

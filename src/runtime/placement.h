@@ -32,7 +32,7 @@ class Placement {
  public:
   /// Adds a `Transfer` wherever a value changes sides. Constants and the caller's inputs need none,
   /// since each side gets its own.
-  Placement(Graph& graph, std::span<const StateWiring> states, Backends backends);
+  Placement(Graph& graph, std::span<const StateWiring> states, Backends both);
 
   const Backend& of(const Node& node) const {
     return is_on_host_.empty() || !is_on_host_[node.id] ? backends.device : backends.host;

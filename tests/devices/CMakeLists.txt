@@ -11,6 +11,8 @@ target_link_libraries(device_support PUBLIC
 # The cache holds the text of each kernel, which NVRTC is then given.
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels)
 set(environment INFER_CACHE_DIR=${kernels} POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl)
+add_test(NAME Devices.ForgetOldKernels COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernels})
+set_tests_properties(Devices.ForgetOldKernels PROPERTIES FIXTURES_SETUP empty_cache)
 
 # What every device must pass.
 add_executable(device_tests api_test.cc fixture.cc operators_test.cc products_test.cc runs_test.cc)
@@ -18,7 +20,7 @@ target_link_libraries(device_tests PRIVATE device_support)
 add_dependencies(device_tests infer_plugins)
 add_test(NAME Devices.Suite COMMAND device_tests)
 set_tests_properties(Devices.Suite PROPERTIES
-  ENVIRONMENT "${environment}" FIXTURES_SETUP kernels TIMEOUT 900)
+  ENVIRONMENT "${environment}" FIXTURES_REQUIRED empty_cache FIXTURES_SETUP kernels TIMEOUT 900)
 
 if(TARGET infer_opencl)
   # Without this, the suite would pass on the CPU alone.
@@ -29,7 +31,7 @@ if(TARGET infer_opencl)
   target_link_libraries(driver_tests PRIVATE infer_opencl_code infer_gpu_code device_support)
   add_test(NAME Devices.WhatDriversShare COMMAND driver_tests)
   set_tests_properties(Devices.WhatDriversShare PROPERTIES
-    ENVIRONMENT "${environment}" FIXTURES_SETUP kernels TIMEOUT 300)
+    ENVIRONMENT "${environment}" FIXTURES_REQUIRED empty_cache FIXTURES_SETUP kernels TIMEOUT 300)
 endif()
 
 if(TARGET infer_cuda AND TARGET infer_opencl)

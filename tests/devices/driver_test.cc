@@ -131,8 +131,9 @@ class PlayingDriver final : public gpu::Driver {
               };
               if (ending.adds_bias) add(buffers[layouts.size() + 1], {y.shape().back()});
               if (ending.adds_residual) add(buffers.back(), y.shape());
-              if (ending.rectifies)
+              if (ending.rectifies) {
                 y = reference([](Inputs x) { return apply(Fn::Max, x[0], 0); }, {y})[0];
+              }
               write(y.contiguous().data(), buffers[layouts.size()], y.byte_size());
             }};
   }

@@ -38,8 +38,9 @@ std::vector<std::string> OnEachDevice::expect_right(const Wiring& wiring,
                                      cat("on ", inputs[0].dtype(), ' ', inputs[0].shape()));
     const Tensors expected = reference(wiring, inputs);
     // A batch is recorded the second time, and replayed the third.
-    for (int run = 0; run < 3; ++run)
+    for (int run = 0; run < 3; ++run) {
       EXPECT_TRUE(are_close(device.run(inputs), expected, tolerance));
+    }
     for (const Stage& stage : device.plan().stages) {
       for (const Step& step : stage.steps) EXPECT_FALSE(step.is_on_host) << step.op;
     }

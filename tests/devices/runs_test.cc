@@ -100,8 +100,9 @@ TEST_P(OnEachDevice, KeepsStateThatGrowsOrIsReplaced) {
   })";
   Context device(model_from_text(text, {.device = GetParam()}));
   Context cpu(model_from_text(text));
-  for (Context* context : {&device, &cpu})
+  for (Context* context : {&device, &cpu}) {
     context->keep_state({{"present", "past"}, {"next", "sum"}});
+  }
   for (unsigned step = 0; step < 140; ++step) {
     const NamedTensors inputs{{"x", random_floats({2, 1, 3}, step)}};
     ASSERT_TRUE(is_close(device.run(inputs)["y"], cpu.run(inputs)["y"])) << step;

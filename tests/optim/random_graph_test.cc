@@ -1,4 +1,5 @@
 // INFER_RANDOM_GRAPHS=20000 runs more graphs, and INFER_FIRST_SEED=123 starts at another.
+// INFER_TEST_DEVICE=opencl runs the optimized ones there.
 
 #include "optim/random_graph.h"
 
@@ -9,6 +10,7 @@
 #include <map>
 #include <random>
 
+#include "backends/registry.h"
 #include "support/graphs.h"
 
 namespace infer::test {
@@ -48,7 +50,8 @@ void check_graph(unsigned seed, std::set<std::string>& rules) {
   };
   const Tensors examples(3, random_floats({}));
   Runner plain(wiring, examples, {.optimize = false});
-  Runner optimized(wiring, examples, {.threads = 2});
+  const char* const device = std::getenv("INFER_TEST_DEVICE");
+  Runner optimized(wiring, examples, {.device = open_device(device ? device : "cpu", 2)});
   for (const Shape& shape : related_shapes(random)) {
     SCOPED_TRACE(to_string(shape));
     Tensors inputs{random_floats(shape, random()), random_floats(shape, random())};

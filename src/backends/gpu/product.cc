@@ -2,7 +2,6 @@
 
 #include "backends/gpu/lanes.h"
 #include "backends/gpu/numbers.h"
-#include "ops/integer_product.h"
 
 namespace infer::gpu {
 namespace {
@@ -103,10 +102,6 @@ void add_product(Binder& binder, Code& code, const Product& product, DType dtype
   code.number("IS_RIGHT_DEEP", is_right_deep);
   binder.set_method("tiles");
   binder.add_groups("tiles", code, groups_with(16 * each), kTiles);
-}
-
-const Op& product_in(const Op& op) {
-  return op.as<IntegerProduct>() ? op.as<IntegerProduct>()->core : op;
 }
 
 bool can_multiply(const Site& site) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/gpu/kernel_table.h"
+#include "ops/integer_product.h"
 
 // The one core of matrix products and convolutions. What varies is how the factors are read.
 namespace infer::gpu {
@@ -23,8 +24,13 @@ struct Product {
 /// The code defines `LEFT(batch, row, k)` and `RIGHT(batch, k, column)`, in registers of `dtype`.
 void add_product(Binder& binder, Code& code, const Product& product, DType dtype);
 
-/// An operator that multiplies floats, or else the one inside an `IntegerProduct`.
-const Op& product_in(const Op& op);
+/// The operator if it is a `T`, or the `T` inside an `IntegerProduct`. Else null.
+template <class T>
+const T* product_in(const Op& op) {
+  const auto* of_integers = op.as<IntegerProduct>();
+  return of_integers ? of_integers->core.as<T>() : op.as<T>();
+}
+
 /// Whether there is a kernel for such a product's types.
 bool can_multiply(const Site& site);
 

@@ -160,8 +160,9 @@ void bind_attention(Binder& binder) {
     return rows * (queries.size(3) + 2 * keys + 3) +
            keys * (std::max(queries.size(3), values.size(3)) + 1);
   };
-  while (local_floats() * 4 > binder.traits().local_bytes && keys > 1)
+  while (local_floats() * 4 > binder.traits().local_bytes && keys > 1) {
     (rows > keys ? rows : keys) /= 2;
+  }
 
   // One query is too little work for a device, unless its keys are shared out. They always are, so
   // that all of a decoder's steps have the same kernels.

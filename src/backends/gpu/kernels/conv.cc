@@ -9,7 +9,7 @@ namespace {
 /// A convolution, or its adjoint.
 struct Geometry {
   static std::optional<Geometry> of(const Op& op) {
-    if (const auto* conv = product_in(op).as<Conv>()) return {{conv->window, conv->groups, false}};
+    if (const auto* conv = product_in<Conv>(op)) return {{conv->window, conv->groups, false}};
     if (const auto* adjoint = op.as<ConvTranspose>()) {
       return {{adjoint->window, adjoint->groups, true}};
     }

@@ -108,8 +108,7 @@ void bind_block_matmul(Binder& binder) {
 
 const KernelType kMatMul{
     .name = "product",
-    .accepts =
-        [](const Site& site) { return product_in(site.op).as<MatMul>() && can_multiply(site); },
+    .accepts = [](const Site& site) { return product_in<MatMul>(site.op) && can_multiply(site); },
     .bind = bind_matmul,
     .holding = hold_columns};
 
