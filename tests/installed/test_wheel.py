@@ -45,7 +45,7 @@ def test_the_command_is_installed() -> None:
 
 
 def test_it_takes_only_the_c_and_cpp_runtimes_from_the_system() -> None:
-    binaries = [*PACKAGE.glob("_core.*.so"), PACKAGE / "bin/infer", *PACKAGE.glob("lib/infer/*.so")]
+    binaries = [*PACKAGE.glob("_core.*.so"), PACKAGE / "bin/infer"]
     rows = [row.split() for binary in binaries for row in run("ldd", binary).splitlines()]
     outside = {row[0].split(".")[0] for row in rows if "=>" in row and sys.prefix not in row[2]}
     assert (

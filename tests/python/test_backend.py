@@ -40,6 +40,10 @@ def test_takes_inputs_by_name_in_order_or_alone() -> None:
         prepared.run([x, x])
 
 
+def test_knows_its_devices() -> None:
+    assert [infer.backend.supports_device(name) for name in ("CPU", "CUDA:99")] == [True, False]
+
+
 def test_runs_a_node() -> None:
     clip = helper.make_node("Clip", ["x", "", "most"], ["y"])
     assert_close(infer.backend.run_node(clip, [floats([1, 5]), np.float32(2)])[0], [1, 2])

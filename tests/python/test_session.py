@@ -75,6 +75,22 @@ def test_heeds_options_and_says_what_it_ignores() -> None:
         assert infer.InferenceSession(SCALED, providers=providers).get_providers() == providers[1:]
 
 
+def test_a_gpu_that_is_not_there_is_skipped_with_the_reason() -> None:
+    names, options = ["CUDAExecutionProvider", "CPUExecutionProvider"], [{"device_id": 99}, {}]
+    for arguments in [(names, options), (list(zip(names, options, strict=True)),)]:
+        with pytest.warns(UserWarning, match="CUDAExecutionProvider is skipped: .*cuda:99"):
+            session = infer.InferenceSession(SCALED, None, *arguments)
+        assert session.get_providers() == names[1:]
+
+
+@pytest.mark.parametrize("provider", infer.get_available_providers())
+def test_each_available_provider_runs_a_model(provider: str) -> None:
+    session = infer.InferenceSession(SCALED, providers=[provider])
+    assert session.get_providers()[0] == provider
+    assert session.model.device.startswith(provider.removesuffix("ExecutionProvider").lower())
+    assert_close(session.run(["y"], {"x": [[3]]})[0], [[6]])
+
+
 def test_threads_share_a_session() -> None:
     session = infer.InferenceSession(SCALED)
 

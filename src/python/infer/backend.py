@@ -4,6 +4,7 @@
 # ruff: noqa: ANN401
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
-from ._core import Error
-from .session import InferenceSession, get_available_providers
+from ._core import Device, Error
+from .session import InferenceSession
 
 
 class BackendRep(base.BackendRep):
@@ -74,7 +75,16 @@ class Backend(base.Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return f"{device.partition(':')[0]}ExecutionProvider" in get_available_providers()
+        return _is_present(device.lower())
+
+
+@cache
+def _is_present(keys: str) -> bool:
+    try:
+        Device.get(keys)
+    except Error:
+        return False
+    return True
 
 
 def _last_version(node: onnx.NodeProto) -> int:

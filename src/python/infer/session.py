@@ -1,16 +1,16 @@
 """ONNX Runtime's common calls, for programs that were written against them."""
 
 import enum
-import itertools
 import os
 import threading
 import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
-from ._core import CancelledError, Context, Device, Model, Port
+from ._core import CancelledError, Context, Device, Error, Model, Port, list_devices
 
 __all__ = [
     "ExecutionMode",
@@ -124,7 +124,8 @@ class ModelMetadata:
 
 
 def get_available_providers() -> list[str]:
-    return [_CPU] if Device.find("cuda").fallback_reason else [_CUDA, _CPU]
+    has_cuda = any(backend.name == "cuda" and backend.devices for backend in list_devices())
+    return [_CUDA, _CPU] if has_cuda else [_CPU]
 
 
 class InferenceSession:
@@ -205,13 +206,17 @@ class InferenceSession:
 
 def _choose(providers: Sequence[Provider], options: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
     """The first of these providers that is present, and its device."""
-    for provider, settings in itertools.zip_longest(providers, options[: len(providers)]):
-        name, own = (provider, settings or {}) if isinstance(provider, str) else provider
+    for provider, given in zip_longest(providers, options[: len(providers)]):
+        name, settings = (provider, given or {}) if isinstance(provider, str) else provider
         if name == _CPU:
             break
-        if name == _CUDA and name in get_available_providers():
-            return name, f"cuda:{own.get('device_id', 0)}"
-        warnings.warn(f"{name} is not among {get_available_providers()}: skipped", stacklevel=3)
+        problem = "infer has no such provider"
+        if name == _CUDA:
+            try:
+                return name, Device.get(f"cuda:{settings.get('device_id', 0)}").key
+            except Error as error:
+                problem = str(error)
+        warnings.warn(f"{name} is skipped: {problem}", stacklevel=3)
     return _CPU, "cpu"
 
 
