@@ -124,14 +124,14 @@ int64_t extreme_of_row(const T* row, int64_t length) {
   int64_t winner = 0;
   T best = row[0];
   if (constexpr int64_t kShort = 32; length < kShort) {
-    bool has_nan = false;
+    T total = 0;  // Any NaN shows in it, for less than testing each element would cost.
     // Masks, since a branch would be mispredicted in most rows.
     for (int64_t at = 1; at < length; ++at) {
       winner += (at - winner) & -int64_t{kLargest ? row[at] > best : row[at] < best};
       best = kLargest ? std::max(best, row[at]) : std::min(best, row[at]);
-      has_nan |= std::isnan(row[at]);
+      if constexpr (std::is_floating_point_v<T>) total += row[at];
     }
-    if (!has_nan) return winner;
+    if (!std::isnan(total)) return winner;
     std::tie(best, winner) = std::pair(row[0], 0);
   }
   for (int64_t start = 0; start < length; start += kBlock) {

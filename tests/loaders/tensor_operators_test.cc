@@ -57,6 +57,23 @@ TEST(Concat, LeavesOutAnEmptyInputOfAnyShape) {
             Shape({2, 3}));
 }
 
+TEST(Tile, RepeatsLongRowsAlongSeveralAxes) {
+  Ints numbers(40);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Tensor y = run("Tile", {ints(numbers, {1, 2, 20}), ints({1, 3, 2})});
+  ASSERT_EQ(y.shape(), Shape({1, 6, 40}));
+  Ints expected;
+  for (int64_t at = 0; at < y.size(); ++at) expected.push_back(at / 40 % 2 * 20 + at % 20);
+  EXPECT_EQ(integers_of(y), expected);
+  EXPECT_EQ(run("Tile", {zeros({2, 20}), ints({0, 2})}).shape(), Shape({0, 40}));
+  EXPECT_NE(refusal("Tile", {zeros({2, 20}), ints({-1, -2})}), "");
+}
+
+TEST(ArgMax, TakesOppositeInfinitiesForNumbers) {
+  const Tensor x = floats({0, -INFINITY, INFINITY, 1, 0, 5, NAN, 9}, {2, 4});
+  EXPECT_THAT(integers_of(run("ArgMax", {x}, {{"axis", 1}})), ElementsAre(2, 2));
+}
+
 TEST(Resize, FindsTheNearestAsIfScalesWereExact) {
   const auto resized = [](float scale) {
     const Tensors inputs{floats({0, 1, 2, 3, 4, 5, 6, 7, 8, 9}), zeros({0}), floats({scale})};

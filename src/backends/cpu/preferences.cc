@@ -1,6 +1,7 @@
 #include "backends/cpu/preferences.h"
 
 #include "backends/cpu/group_norm.h"
+#include "backends/cpu/simd/tile.h"
 #include "core/convert.h"
 #include "core/element_type.h"
 #include "ops/conv.h"
@@ -41,11 +42,13 @@ bool pool_planes(Match& m) {
 }
 
 /// Whether its phases need few more taps than it has. Along one axis any waste is borne, since
-/// oneDNN compiles a kernel for each length, and speech has many lengths.
-bool has_even_phases(const Window& window) {
+/// oneDNN compiles a kernel for each length, and speech has many lengths. It is also borne with so
+/// few channels that the phases only fill idle lanes.
+bool has_even_phases(const Window& window, Dim channels) {
   return std::ranges::all_of(window.axes, [&](const WindowAxis& axis) {
     return axis.dilation == 1 && axis.stride <= axis.size &&
-           (window.axes.size() == 1 || axis.size % axis.stride == 0);
+           (window.axes.size() == 1 || 2 * channels.hint() <= lanes() ||
+            axis.size % axis.stride == 0);
   });
 }
 
@@ -76,9 +79,9 @@ Value phase_filters(Value filters, const Window& window) {
 bool interleave_phases(Match& m) {
   const Node& node = m.root();
   const auto& [window, groups, extra] = *node.op.as<ConvTranspose>();
-  if (!window.channels_last || groups != 1 || window.axes.size() > 3 || !has_even_phases(window) ||
-      !node.inputs[1].constant() || node.outputs[0].is_empty() ||
-      node.inputs[0].fact().is_empty()) {
+  if (!window.channels_last || groups != 1 || window.axes.size() > 3 ||
+      !has_even_phases(window, node.outputs[0].shape.back()) || !node.inputs[1].constant() ||
+      node.outputs[0].is_empty() || node.inputs[0].fact().is_empty()) {
     return false;
   }
   const Value x = m.tap(node.inputs[0]);

@@ -12,8 +12,8 @@ constexpr int kBadIndex = 1;
 ///     i8 ... u64                        integer types
 ///     KERNEL, FUNCTION                  what starts a kernel, and a function that it calls
 ///     GLOBAL, LOCAL                     what marks a pointer to a buffer, and a group's array
-///     THREAD, GROUP, BARRIER            a thread's number in its group, the group's, and their
-///     wait from_f16, to_f16                  between float and the bits of a float16
+///     THREAD, GROUP, BARRIER            a thread's number, its group's, and a wait for the group
+///     from_f16, to_f16                  between float and the bits of a float16
 ///     float_of_bits, bits_of_float, double_of_bits
 ///     exchange_if(int*, old, new), raise_to(int*, value)      atomic
 inline constexpr std::string_view kSharedPrelude = R"(
