@@ -223,6 +223,12 @@ TEST(Einsum, TakesDiagonalsAndChains) {
               ElementsAre(7, 15, 40, 88));
 }
 
+TEST(AffineGrid, TakesABatchOfOne) {
+  const Tensor y = run("AffineGrid", {floats({2, 0, 10, 0, 4, 20}, {1, 2, 3}),
+                                      Tensor::copy<int64_t>({1, 3, 1, 2}, {4})});
+  EXPECT_TRUE(is_close(y, floats({9, 20, 11, 20}, {1, 1, 2, 2})));
+}
+
 TEST(GridSample, ShowsANaNCoordinate) {
   const Tensor y = run("GridSample", {floats({1, 2, 3, 4}, {1, 1, 2, 2}),
                                       floats({0, 0, NAN, 0, 1e30F, 0}, {1, 1, 3, 2})});

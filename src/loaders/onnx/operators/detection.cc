@@ -1,8 +1,10 @@
+#include "core/measure.h"
 #include "loaders/onnx/operator_table.h"
 #include "ops/checks.h"
 #include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/iota.h"
 #include "ops/sample.h"
 #include "ops/suppress.h"
 #include "ops/views.h"
@@ -14,6 +16,33 @@ Value channels_last(Value images) {
   require_float(images);
   require_rank_at_least(images, 3);
   return move_axis(at_least_f32(images), 1, -1);
+}
+
+/// ONNX's function body fails on a batch of one.
+Values affine_grid(Importer& in) {
+  require_float(in.input(0));
+  const Value theta = at_least_f32(in.input(0));
+  const Dims image = measure(in.input(1));
+  const int rank = static_cast<int>(image.size());
+  const int axes = rank - 2;
+  if (axes != 2 && axes != 3) fail("the size must have 4 or 5 elements, not ", rank);
+  require_shape(theta, {image[0], axes, axes + 1}, "theta");
+  Dims spread(rank, 1);
+  spread.front() = image[0];
+  spread.back() = axes;
+  const auto column = [&](int index) { return reshape(slice(theta, 2, index, 1), spread); };
+  const auto number = [&](Dim size) {
+    return cast(in.graph().add_dims({size}, {}), theta.dtype());
+  };
+  Value grid = column(axes);
+  for (int axis = 1; axis <= axes; ++axis) {
+    const Dim length = image[axis + 1];
+    const Value doubled = cast(iota(in.graph(), length), theta.dtype()) * 2 - number(length - 1);
+    const Value places =
+        doubled / number(in.flag("align_corners") ? ask_max(length - 1, 1) : length);
+    grid = grid + along_axis(places, axis, rank) * column(axes - axis);
+  }
+  return {cast(grid, in.input(0).dtype())};
 }
 
 Values grid_sample(Importer& in) {
@@ -93,9 +122,8 @@ Values non_max_suppression(Importer& in) {
 
 Operators detection_operators() {
   return {
-      {"GridSample", 16, grid_sample},
-      {"MaxRoiPool", 1, max_roi_pool},
-      {"NonMaxSuppression", 10, non_max_suppression},
+      {"AffineGrid", 20, affine_grid}, {"GridSample", 16, grid_sample},
+      {"MaxRoiPool", 1, max_roi_pool}, {"NonMaxSuppression", 10, non_max_suppression},
       {"RoiAlign", 10, roi_align},
   };
 }
