@@ -122,8 +122,9 @@ Values resize(Importer& in) {
   const bool interpolates = !plans.empty() && plans[0].method >= Method::Linear;
   Value y = interpolates ? at_least_f32(x) : x;
   // A pass along the last axis is the slowest, so it comes after shrinking and before growing.
+  // The order changes the rounding, so it must not depend on the sizes that the plan was built for.
   std::ranges::stable_sort(plans, {}, [&](const Resize& plan) {
-    const bool shrinks = plan.length.hint() < x.size(plan.axis).hint();
+    const bool shrinks = ask_less(plan.length, x.size(plan.axis));
     return std::pair(!shrinks, shrinks ? plan.axis : -plan.axis);
   });
   for (const Resize& plan : plans) {
