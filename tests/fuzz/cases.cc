@@ -15,6 +15,9 @@ namespace {
 
 using Type = pb::TensorProto;
 
+/// Larger tensors would take time, and reach no more code.
+constexpr int kMostElements = 1 << 15;
+
 pb::ModelProto parse_case(std::string text, const std::string& opset) {
   text.insert(text.find(") {") + 1, " => ()");
   text = R"(<ir_version: 10, opset_import: ["": )" + opset + R"(, "ai.onnx.ml": 5, "local": 1,
@@ -84,7 +87,6 @@ std::vector<pb::ModelProto> read_cases(const std::string& name) {
 }
 
 void fill(Type& tensor, Dice& dice) {
-  constexpr double kMostElements = 1 << 15;
   double count = 1;
   for (const std::int64_t size : tensor.dims()) count *= static_cast<double>(size);
   if (count > kMostElements) return;
@@ -148,7 +150,8 @@ NamedTensors resized(const NamedTensors& inputs, std::int64_t new_size, Dice& di
   if (shape.empty()) return inputs;
   const std::int64_t old_size = dice.pick(shape);
   for (auto [name, tensor] : inputs) {
-    for (int axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
+    for (int axis = 0; axis < tensor.rank() && tensor.size() > 0 && tensor.size() < kMostElements;
+         ++axis) {
       if (tensor.shape()[axis] == old_size) tensor = tensor.resized(axis, new_size);
     }
     others.set(name, tensor);

@@ -50,13 +50,13 @@ Subject make_subject(const Case& given, Dice& dice) {
   Subject subject{Model::from_bytes(given.model(), options)};
   for (int thread = 0; thread < kThreads; ++thread) subject.contexts.emplace_back(subject.model);
   for (const std::int64_t size : {-1, 0, 1, 2, 3, 6, 17, 40, 100}) {
-    Question& question =
-        subject.questions.emplace_back(size < 0 ? given.inputs : resized(given.inputs, size, dice));
+    const NamedTensors inputs = size < 0 ? given.inputs : resized(given.inputs, size, dice);
     try {
-      Context lone(Model::from_bytes(given.model(), {.threads = 1}));
-      question.answer = run(lone, question.inputs);
-    } catch (const Error&) {
-      question.answer.reset();
+      // Large answers would hide a leak among their own bytes.
+      Context lone(Model::from_bytes(given.model(), {.threads = 1, .memory_limit = 4 << 20}));
+      subject.questions.emplace_back(inputs, run(lone, inputs));
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::OutOfMemory) subject.questions.emplace_back(inputs);
     }
   }
   return subject;
@@ -134,7 +134,7 @@ bool soak_for(Seconds length) {
     std::cout << (resident[round] = resident_megabytes()) << " MiB resident\n" << std::flush;
   }
   // The first half fills the caches.
-  return soak.has_seen_every_outcome() && resident.back() <= resident[1] * 5 / 4;
+  return soak.has_seen_every_outcome() && resident.back() <= resident[1] * 9 / 8;
 }
 
 }  // namespace

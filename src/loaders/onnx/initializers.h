@@ -1,6 +1,6 @@
 #pragma once
 
-#include <future>
+#include <exception>
 
 #include "loaders/onnx/tensor_proto.h"
 
@@ -10,9 +10,20 @@ class GraphProto;
 
 namespace infer::onnx {
 
-/// Reads a graph's dense initializers, on up to `threads` threads. Each result is ready, and holds
-/// a constant or the error that reading it met.
-std::vector<std::future<Constant>> read_initializers(const pb::GraphProto& graph,
-                                                     TensorDecoder& tensors, int threads);
+/// A constant, or the error that reading it met. A broken `std::future` allocates as it is
+/// destroyed.
+struct Initializer {
+  Constant get() const {
+    if (error) std::rethrow_exception(error);
+    return constant;
+  }
+
+  Constant constant;
+  std::exception_ptr error;
+};
+
+/// Reads a graph's dense initializers, on up to `threads` threads.
+std::vector<Initializer> read_initializers(const pb::GraphProto& graph, TensorDecoder& tensors,
+                                           int threads);
 
 }  // namespace infer::onnx

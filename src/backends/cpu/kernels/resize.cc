@@ -47,7 +47,7 @@ class ResizeKernel final : public Kernel {
  public:
   static bool accepts(const Site& site) {
     const auto* op = site.op.as<Resize>();
-    return op && is_plain(site.inputs[0].dtype()) && !site.inputs[0].fact().is_empty() &&
+    return op && !site.inputs[0].fact().is_empty() &&
            (site.is_f32() || op->method < Resize::Method::Linear) &&
            ask_less(site.inputs[0].size(op->axis), INT32_MAX);
   }

@@ -114,7 +114,9 @@ Values causal_conv_with_state(Importer& in) {
   const Value past = in.optional_input(3) ? in.input(3) : filled(x, 0, carried);
   require_shape(past, carried, "the state");
   const Value whole = concat({past, x}, 2);
-  Value y = wire(Conv{{{{taps}}}, ask_value(x.size(1))}, {whole, filters});
+  // Within nested braces, GCC destroys the window twice if the next member throws.
+  const Window window{{{taps}}};
+  Value y = wire(Conv{window, ask_value(x.size(1))}, {whole, filters});
   if (const Value bias = in.optional_input(2)) y = y + along_axis(bias, 1, 3);
   if (in.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}})) {
     y = apply(Fn::Silu, {y});
