@@ -219,6 +219,19 @@ TEST_P(OnEachDevice, Normalizes) {
   expect_right(norms, {inputs(37, 3), inputs(3, 1500), special}, {1e-4, 1e-4});
 }
 
+TEST_P(OnEachDevice, NormalizesHalvesInOneStepThoughTheModelWidensThem) {
+  const auto norm = [](Inputs x) {
+    return cast(wire(LayerNorm{1, 1e-5, false}, {cast(x[0], DType::F32)}), DType::F16) * x[1];
+  };
+  // Their squares are too large for float16.
+  const Tensors inputs{random_floats({3, 70}, 1, -900, 900).cast(DType::F16),
+                       random_floats({70}).cast(DType::F16)};
+  const auto steps = expect_right(norm, {inputs}, {2e-3, 1e-4});
+  if (!is_cpu()) {
+    EXPECT_THAT(steps, ElementsAre("RMSNorm"));
+  }
+}
+
 TEST_P(OnEachDevice, Pools) {
   const Window window{
       {{.size = 3, .stride = 2, .pad_before = 1, .pad_after = 1}, {.size = 2, .dilation = 2}}};

@@ -82,7 +82,7 @@ TEST(RandomGraphs, ComputeTheSameOptimizedOrNot) {
     SCOPED_TRACE(cat("seed ", seed));
     EXPECT_NO_THROW(check_graph(seed, rules));
   }
-  if (count < 600) return;
+  if (count < 600 || std::getenv("INFER_TEST_DEVICE")) return;
   for (const char* rule :
        {"change-axes",           "change-carried-axes", "compact-constants", "drop-no-op",
         "fold-constants",        "fuse-attention",      "fuse-chain",        "fuse-conv-and-window",

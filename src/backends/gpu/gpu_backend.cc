@@ -4,8 +4,10 @@
 
 #include "backends/gpu/kernel_table.h"
 #include "core/graph_ops.h"
+#include "core/half_floats.h"
 #include "ops/conv.h"
 #include "ops/integer_product.h"
+#include "ops/layer_norm.h"
 #include "ops/pool.h"
 #include "optim/channels_last.h"
 
@@ -21,6 +23,20 @@ bool prefer_bytes_with_channels_last(Match& m) {
   Values inputs = m.tap(m.root().inputs);
   for (const int image : {0, 2}) inputs[image] = move_axis(inputs[image], 1, -1);
   return m.replace(move_axis(wire(op, inputs), -1, 1));
+}
+
+/// Exporters widen 16-bit floats around a norm, as its kernel does anyway. Without those casts, the
+/// gain that follows fits its epilogue, and three launches become one.
+Rule keep_norms_narrow() {
+  const Pattern x;
+  const Pattern norm = patterns::op<LayerNorm>({patterns::call(Fn::Cast, {x})});
+  return {"keep-norms-narrow", patterns::call(Fn::Cast, {norm}), [=](Match& m) {
+            const Value wide = m.found(norm);
+            const DType dtype = m.found(x).dtype();
+            return is_half_float(dtype) && m.root().outputs[0].dtype == dtype &&
+                   wide.dtype() == DType::F32 && wide.use_count() == 1 &&
+                   m.replace(wire(wide.node().op, {m[x]}));
+          }};
 }
 
 class GpuBackend final : public Backend {
@@ -39,6 +55,7 @@ class GpuBackend final : public Backend {
         channels_last<Conv>(),
         channels_last<ConvTranspose>(),
         channels_last<Pool>(),
+        keep_norms_narrow(),
         {"prefer-channels-last", patterns::op<IntegerProduct>(), prefer_bytes_with_channels_last}};
   }
 
