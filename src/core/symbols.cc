@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/checked.h"
+#include "core/job.h"
 #include "core/limits.h"
 
 namespace infer {
@@ -125,6 +126,7 @@ void Symbols::replace_a_symbol_in(const Formula& zero) {
   const Dim replacement = intern(add_scaled({{{atom}, 1}}, *scaled, -1));
   if (last_symbol_of(replacement) >= zero.last_symbol) return;
 
+  poll_cancellation();
   const auto may_need_it = [&](const auto& each) {
     return std::ranges::any_of(each.first,
                                [&](int n) { return n == atom || atoms_[n].symbol < 0; });

@@ -87,6 +87,13 @@ TEST(MemoryLimit, StopsASmallFileFromBecomingAHugeGraph) {
   EXPECT_THAT(error_of([&] { model.prepare({}); }), HasSubstr("nodes: out of memory"));
 }
 
+TEST(Limits, RefuseMoreAxesThanATensorCanHave) {
+  EXPECT_THAT(
+      error_of_text("g (float[2] x, int64[n] axes) => (y) { y = ReduceSum(x, axes) }",
+                    {{"x", row<float>({1, 2})}, {"axes", Tensor::zeros(DType::I64, {4096})}}),
+      HasSubstr("too many axes"));
+}
+
 TEST(Cancellation, EndsALoadOrAPreparationAtItsTimeout) {
   constexpr std::chrono::nanoseconds kNoTime(1);
   EXPECT_EQ(kind_of_error([&] { model_from_text(long_chain(), {.load_timeout = kNoTime}); }),

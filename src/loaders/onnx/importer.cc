@@ -60,6 +60,10 @@ std::optional<Ints> Importer::integers(std::string_view name, int index) const {
 }
 
 std::optional<std::vector<int>> Importer::axes(std::string_view name, int index) const {
+  // Pinning takes a time that is quadratic in the elements, so too many are refused first.
+  if (const Value list = optional_input(index); list && list.rank() > 0) {
+    if (ask_less(limits::kRank, product(list.shape()))) fail("there are too many axes in ", name);
+  }
   const auto given = integers(name, index);
   if (!given) return std::nullopt;
   std::vector<int> axes;
