@@ -6,7 +6,7 @@ option(INFER_INSTALL "Make rules for `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_BUNDLE "Install the libraries that infer needs along with it" ${INFER_SHARED})
 option(INFER_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
 option(INFER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-set(INFER_SANITIZE "" CACHE STRING "Instrument the build: address or thread")
+option(INFER_SANITIZE "Instrument the build, and make the fuzzers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

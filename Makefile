@@ -12,6 +12,9 @@
 # make test-pip      the same, and beside PyTorch, for what `pip install git+file://...` builds from HEAD
 # make test-neon     cross-compile the kernel tests for AArch64, and run them under QEMU
 # make gpu-pack      pack the device tests and the race against PyTorch, for a machine with a GPU
+# make test-sanitized   run the tests under AddressSanitizer and UBSan, and fuzz briefly
+# make fuzz     fuzz each target for $(FUZZ_SECONDS), and sweep through damage and failed allocations
+# make soak     run many models on many threads for $(SOAK_SECONDS)
 # make lint     check formatting, and run the linters
 # make format   format the C++ and the Python
 
@@ -21,6 +24,9 @@ EXPORTERS ?= build-suite/export
 ZOO ?= build-suite/zoo
 NEON ?= build-neon
 PACKAGES ?= build-package
+SANITIZED ?= build-address
+FUZZ_SECONDS ?= 1200
+SOAK_SECONDS ?= 600
 PREFIX ?= /usr/local
 # A Python from outside the environment. For test-wheel it must be 3.11, as the environment's is.
 PYTHON ?= python3.11
@@ -42,6 +48,7 @@ CXX_FILES = $(shell find src tests examples cmake -name '*.h' -o -name '*.cc')
 
 .PHONY: all run python wheel examples test test-wheel test-pip test-models test-neon lint format clean
 .PHONY: install archive package test-package gpu-pack
+.PHONY: test-sanitized instrumented fuzz soak
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -98,6 +105,22 @@ gpu-pack: $(BUILD)/build.ninja $(EXPORTERS)/.installed
 	$(EXPORTERS)/bin/python -B bench/gpu/export_graphs.py $(BUILD)/gpu-graphs
 	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target gpu_pack
 
+# The ordinary build's programs run on the instrumented library, which spares compiling them again.
+instrumented: $(BUILD)/build.ninja $(SANITIZED)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS)
+	@$(IN_ENV) cmake --build $(SANITIZED) --parallel $(JOBS) \
+	  --target infer_internals fuzz_models fuzz_files
+
+test-sanitized: instrumented
+	$(IN_ENV) tests/fuzz/run $(BUILD) $(SANITIZED) short
+
+fuzz: instrumented
+	$(IN_ENV) tests/fuzz/run $(BUILD) $(SANITIZED) $(FUZZ_SECONDS)
+
+soak: $(BUILD)/build.ninja
+	@$(IN_ENV) cmake --build $(BUILD) --parallel $(JOBS) --target soak
+	$(BUILD)/bin/soak $(SOAK_SECONDS)
+
 # The tests of oneDNN's convolutions are left out with it, and QEMU aborts if a forked child starts
 # a thread.
 test-neon: $(NEON)/build/build.ninja
@@ -129,6 +152,11 @@ $(BUILD)/build.ninja: $(INSTALLED)
 	$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
 	  -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+$(SANITIZED)/build.ninja: $(INSTALLED)
+	$(IN_ENV) cmake -S . -B $(SANITIZED) -G Ninja -DCMAKE_PREFIX_PATH="$(ENV)" \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/clang++-22" -DINFER_SANITIZE=ON \
+	  -DINFER_PYTHON=OFF -DINFER_INSTALL=OFF
 
 $(NEON)/build/build.ninja: $(NEON)/.installed
 	$(IN_ENV) cmake -S tests/neon -B $(NEON)/build -G Ninja -DCMAKE_SYSTEM_NAME=Linux \

@@ -1,15 +1,11 @@
-# INFER_SANITIZE instruments the build. It needs Clang. "address" is AddressSanitizer, UBSan, the
-# standard library's assertions and libFuzzer's coverage. "thread" is ThreadSanitizer.
-set(sanitizers ${INFER_SANITIZE})
-if(INFER_SANITIZE STREQUAL "address")
-  set(sanitizers address,undefined,fuzzer-no-link)
-  # AddressSanitizer or a crash finds what most of these would, and they double the time to compile.
-  add_compile_options(-fno-sanitize=function,null,object-size,pointer-overflow,vptr
-                      -fsanitize-address-outline-instrumentation
-                      -fno-sanitize-coverage=indirect-calls,stack-depth,trace-cmp)
-endif()
-# Assertions stay on. NDEBUG_SANITIZER keeps Abseil's tables as protobuf was compiled with them.
-set(CMAKE_CXX_FLAGS_RELEASE "-fsanitize=${sanitizers} -O1 -gline-tables-only -w")
+# INFER_SANITIZE builds with AddressSanitizer, UBSan, assertions and libFuzzer's coverage. It needs
+# Clang. AddressSanitizer or a crash finds most of what the checks left out would, and they slow the
+# build greatly.
+add_compile_options(-fno-sanitize=function,null,object-size,pointer-overflow,vptr
+                    -fsanitize-address-outline-instrumentation
+                    -fno-sanitize-coverage=indirect-calls,stack-depth,trace-cmp)
+set(CMAKE_CXX_FLAGS_RELEASE "-fsanitize=address,undefined,fuzzer-no-link -O1 -gline-tables-only -w")
+# NDEBUG_SANITIZER keeps Abseil's tables as protobuf was compiled with them.
 add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG_SANITIZER HWY_IS_DEBUG_BUILD=0)
 # With a shared runtime, the library can take the place of the ordinary one under any program.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir

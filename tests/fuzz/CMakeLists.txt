@@ -1,5 +1,5 @@
 # Coverage of the harness would only distract the fuzzer.
-if(INFER_SANITIZE STREQUAL "address")
+if(INFER_SANITIZE)
   add_compile_options(-fno-sanitize=all)
 endif()
 
@@ -17,7 +17,7 @@ foreach(target IN ITEMS models files)
   add_executable(try_${target})
   target_link_libraries(try_${target} PRIVATE
     infer_fuzz_${target} infer_fuzz_driver infer_fuzz_allocator)
-  if(INFER_SANITIZE STREQUAL "address")
+  if(INFER_SANITIZE)
     add_executable(fuzz_${target} libfuzzer.cc)
     target_link_libraries(fuzz_${target} PRIVATE infer_fuzz_${target} infer_fuzz_allocator)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

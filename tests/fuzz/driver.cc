@@ -107,6 +107,9 @@ bool run_command(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace infer::fuzz
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   return infer::fuzz::run_command({argv + 1, argv + argc}) ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
 }

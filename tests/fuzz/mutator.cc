@@ -178,7 +178,7 @@ class Mutator {
     for (pb::NodeProto& other : *added.mutable_node()) {
       for (auto* names : {other.mutable_input(), other.mutable_output()}) {
         for (std::string& name : *names) {
-          if (!name.empty()) name = name == first ? node.output(0) : prefix + name;
+          if (!name.empty()) name = name == first ? node.output(0) : name.insert(0, prefix);
         }
       }
     }

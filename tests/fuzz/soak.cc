@@ -140,7 +140,10 @@ bool soak_for(Seconds length) {
 }  // namespace
 }  // namespace infer::fuzz
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const bool passed = argc == 2 && infer::fuzz::soak_for(infer::fuzz::Seconds(std::stod(argv[1])));
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
 }

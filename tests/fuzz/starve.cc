@@ -77,7 +77,7 @@ bool sweep(const Case& given) {
 }  // namespace
 }  // namespace infer::fuzz
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 3) return EXIT_FAILURE;
   const auto seeds = infer::fuzz::read_cases("seeds.txt");
   bool passed = true;
@@ -87,4 +87,7 @@ int main(int argc, char** argv) {
     passed = infer::fuzz::sweep(infer::fuzz::Case(seeds[index].SerializeAsString())) && passed;
   }
   return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
 }

@@ -46,5 +46,15 @@ TEST(OperatorDocs, ListTheImportersTable) {
       << "Run this test with INFER_UPDATE_DOCS=1 to rewrite the page.";
 }
 
+TEST(FuzzSeeds, UseEveryOperator) {
+  const std::string seeds = read_file(project_file("tests/fuzz/seeds.txt"));
+  for (const onnx::Operator& row : onnx::all_operators()) {
+    const std::string call = cat("= ", row.domain, row.domain.empty() ? "" : ".", row.name);
+    EXPECT_TRUE(seeds.find(call + '(') != std::string::npos ||
+                seeds.find(call + '<') != std::string::npos)
+        << "No seed has " << call;
+  }
+}
+
 }  // namespace
 }  // namespace infer::test

@@ -155,6 +155,8 @@ def test_errors_have_kinds(tmp_path: Path) -> None:
         context_for(SQUARE).run({"w": [1.0]})
     with pytest.raises(infer.CancelledError):
         context_for(ENDLESS).run({"x": 1.0}, timeout=0.01)
+    with pytest.raises(infer.CancelledError):
+        infer.Model(model_bytes(SQUARE), load_timeout=1e-9)
 
 
 def test_checks_a_file(tmp_path: Path) -> None:

@@ -48,7 +48,7 @@ struct Round {
   int workers;
 };
 
-struct Tasks {
+struct alignas(uint64_t) Tasks {  // Unaligned, Clang calls libatomic to exchange it.
   uint32_t first;
   uint32_t last;
 };
