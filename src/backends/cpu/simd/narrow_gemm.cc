@@ -139,8 +139,9 @@ struct Dotted {
     float* const columns = widening_buffer(depth * product.columns);
     for (int64_t column = 0; column < product.columns; ++column) {
       const float* const from = static_cast<const float*>(product.panel) + column;
-      for (int64_t k = 0; k < depth; ++k)
+      for (int64_t k = 0; k < depth; ++k) {
         columns[column * depth + k] = from[k * product.panel_step];
+      }
     }
     const auto for_rows = [](const auto& visit) HWY_ATTR {
       INFER_UNROLL
