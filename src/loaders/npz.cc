@@ -34,8 +34,9 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
 }
 
 void require_modest_expansion(std::uint64_t packed, double expanded) {
-  if (expanded <= limits::kArchiveBytes || expanded <= 1.0 * limits::kArchiveExpansion * packed)
+  if (expanded <= limits::kArchiveBytes || expanded <= 1.0 * limits::kArchiveExpansion * packed) {
     return;
+  }
   fail("its ", packed, " bytes would expand to over 1 GiB, and more than ",
        limits::kArchiveExpansion,
        " times their size. If that is meant, save it with numpy.savez, which does not compress.");
