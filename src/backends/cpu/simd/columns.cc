@@ -34,7 +34,7 @@ HWY_INLINE void write_column(const Strip& strip, int64_t at, int64_t count, cons
                              const Function& value) {
   constexpr int kRows = 8;
   for (int64_t row = 0; row < strip.rows; row += kRows) {
-    Registers<kRows, 1> part{std::min<int64_t>(kRows, strip.rows - row), count, strip.row_stride};
+    Registers<kRows, 1> part{std::min<int64_t>(kRows, strip.rows - row), count, {strip.row_stride}};
     part.for_each([&](Vector& y, int r, int, int64_t) HWY_ATTR { y = value(row + r); });
     part.store_before_tail(result, strip.first_row + row * strip.row_stride,
                            strip.first_column + at);
