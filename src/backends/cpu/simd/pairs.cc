@@ -44,8 +44,9 @@ void multiply_tile(const PanelProduct& given, int64_t row, Prefetcher& prefetche
   sums.transform([](Vector) HWY_ATTR { return zero(); });
   const float* left[kRows];
   INFER_UNROLL
-  for (int r = 0; r < kRows; ++r)
+  for (int r = 0; r < kRows; ++r) {
     left[r] = product.left + product.row_offsets[rows[r].number] + offset;
+  }
 
   const auto* const panel = static_cast<const float*>(product.panel);
   const auto right = [&](int64_t k, int column)
