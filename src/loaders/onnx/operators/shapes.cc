@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/limits.h"
 #include "core/measure.h"
 #include "loaders/onnx/operator_table.h"
 #include "ops/checks.h"
@@ -107,21 +106,9 @@ Values tile(Importer& in) {
   if (std::ssize(repeats) != x.rank()) {
     fail(repeats.size(), " repeats do not fit the shape ", x.shape());
   }
-  constexpr int64_t kShortRow = 16;
-  if (x.rank() == 0 || x.size(-1).hint() < kShortRow || 2 * x.rank() > limits::kRank) {
-    // Each axis is a copy. The last goes first, while its short rows are few.
-    for (int axis = x.rank(); axis-- > 0;) x = tile_axis(x, axis, repeats[axis]);
-    return {x};
-  }
-  Dims once;
-  Dims repeated;
-  Dims merged;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    once.insert(once.end(), {1, x.size(axis)});
-    repeated.insert(repeated.end(), {repeats[axis], x.size(axis)});
-    merged.push_back(repeats[axis] * x.size(axis));
-  }
-  return {reshape(broadcast_to(reshape(x, once), repeated), merged)};
+  // Each axis is a copy. The last goes first, while its short rows are few.
+  for (int axis = x.rank(); axis-- > 0;) x = tile_axis(x, axis, repeats[axis]);
+  return {x};
 }
 
 }  // namespace
